@@ -1,0 +1,1 @@
+AC_DEFUN([PM_CHECK_API], [])
