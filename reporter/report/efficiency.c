@@ -1,0 +1,61 @@
+/* The metrics of a report's regions. */
+#include <math.h>
+
+#include "reporter/report/report.h"
+
+json_t *pm_report_global(const json_t *report)
+{
+    return json_array_get(json_object_get(report, "regions"), 0);
+}
+
+double pm_report_efficiency(const json_t *region, enum pm_metric metric)
+{
+    return pm_json_number(json_object_get(region, "efficiency"), pm_metric_table[metric].key);
+}
+
+void pm_report_set_efficiency(json_t *region)
+{
+    const struct pm_metric_inputs inputs = {
+        .elapsed = pm_json_number(region, "elapsed_s"),
+        .useful_mean = pm_json_number(region, "useful_s.mean"),
+        .useful_max = pm_json_number(region, "useful_s.max"),
+        .node_useful_max = pm_json_number(region, "useful_s.node_max"),
+        .ideal = pm_json_number(region, "ideal_s"),
+        .thread_useful = pm_json_number(region, "openmp.useful_s"),
+        .thread_offered = pm_json_number(region, "openmp.offered_s"),
+    };
+    double values[PM_METRICS];
+    json_t *efficiency = json_object();
+
+    pm_metrics_compute(&inputs, values);
+    for (int i = 0; i < PM_METRICS; i++)
+        json_object_set_new(efficiency, pm_metric_table[i].key, pm_json_real(values[i]));
+    json_object_set_new(region, "efficiency", efficiency);
+}
+
+const char *pm_report_band(const json_t *report, double efficiency)
+{
+    /* The word goes with the two digits that are shown beside it. */
+    double shown = round(efficiency * 100) / 100;
+
+    if (isnan(efficiency))
+        return "not measured";
+    if (shown >= pm_json_number_or(report, "bands.good", 0.8))
+        return "good";
+    return shown >= pm_json_number_or(report, "bands.fair", 0.6) ? "fair" : "poor";
+}
+
+json_t *pm_report_metric_table(void)
+{
+    json_t *table = json_array();
+
+    for (int i = 0; i < PM_METRICS; i++) {
+        const struct pm_metric_info *metric = &pm_metric_table[i];
+        const char *parent = metric->parent < 0 ? NULL : pm_metric_table[metric->parent].key;
+
+        json_array_append_new(table, json_pack("{ss ss ss? ss}", "key", metric->key, "label",
+                                               metric->label, "parent", parent, "explanation",
+                                               metric->explanation));
+    }
+    return table;
+}

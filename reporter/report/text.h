@@ -1,0 +1,55 @@
+/* Text for a terminal or a job's log. Widths are terminal columns. */
+#ifndef PM_TEXT_H
+#define PM_TEXT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum { PM_TEXT_COLUMNS = 80 };
+
+struct pm_style {
+    bool color;   /* the stream is a terminal, and NO_COLOR is not set */
+    bool unicode; /* lines and bars may use more than ASCII */
+};
+
+/* Sets LC_CTYPE, which the functions below need for any text that is not ASCII. */
+struct pm_style pm_text_style(FILE *out);
+
+/* Returned by value, for use as in printf("%s", pm_text_seconds(t).text). */
+struct pm_word {
+    char text[32];
+};
+struct pm_phrase {
+    char text[1024];
+};
+
+/* The width of `text` once it is made safe. */
+int pm_text_width(const char *text);
+
+/* UTF-8 `text` made safe, with "?" for each character that would control the terminal, and cut to
+ * `width` with "..." if it is wider. The second also pads it with spaces to exactly `width`. */
+struct pm_phrase pm_text_fit(const char *text, int width);
+struct pm_phrase pm_text_pad(const char *text, int width);
+
+/* The next line of `*text`, made safe and broken at a space if possible. Moves `*text` past it. */
+struct pm_phrase pm_text_next_line(const char **text, int width);
+
+/* Prints `text` made safe and wrapped to PM_TEXT_COLUMNS, each line after `indent` spaces. */
+void pm_text_paragraph(FILE *out, int indent, const char *text);
+
+/* Figures of about three digits with their unit. NAN gives "-". */
+struct pm_word pm_text_seconds(double seconds);  /* 12.3 us, 1.20 s, 5.2 min, 3.1 h */
+struct pm_word pm_text_bytes(double bytes);      /* 320 B, 1.50 MiB */
+struct pm_word pm_text_count(double count);      /* 80, 12,345, 1.23 M */
+struct pm_word pm_text_percent(double share);    /* 0.4%, 40% */
+struct pm_word pm_text_figure(double number);    /* 0.00031, 1.25, 1,234 */
+struct pm_word pm_text_efficiency(double share); /* 0.60 */
+
+/* A bar of `width` columns that is filled to `share`. */
+struct pm_phrase pm_text_bar(struct pm_style style, double share, int width);
+
+/* The escape sequence for a band's word or for "bold" or "dim"; for any other word, the one that
+ * ends them. Empty without color. */
+const char *pm_text_color(struct pm_style style, const char *word);
+
+#endif
