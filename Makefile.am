@@ -5,7 +5,6 @@ BASE_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNING_CFLAGS)
 AM_CPPFLAGS = $(BASE_CPPFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS)
 AM_CFLAGS = $(BASE_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
-MODULE_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 
 # `popmeter NAME` runs $(pkglibdir)/popmeter-NAME, so each command loads only its own libraries.
 commanddir = $(pkglibdir)

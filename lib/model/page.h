@@ -19,7 +19,7 @@ enum {
     PM_CALLS_MAX = 512,   /* MPI functions */
     PM_SITES = 1024,      /* call sites of a rank; a power of two */
     PM_SLOTS = PM_SITES + PM_CALLS_MAX, /* slot PM_SITES + call counts calls that found no site */
-    PM_LANES = 8,         /* the initializing thread, six other threads, and one for all the rest */
+    PM_LANES = 8,         /* the initializing thread, six others, and the sum of all the rest */
     PM_MODULES = 48,      /* executables and libraries that call MPI */
     PM_REGIONS = 1024,    /* besides "Global" */
     PM_REGION_NAME = 128, /* bytes, with the final zero */
@@ -145,8 +145,10 @@ struct pm_run_info {
     int32_t world_size;
     int32_t launcher_tasks; /* processes that the launcher says it started; 0 if unknown */
     int32_t launcher_rank;
+    int32_t local_tasks;    /* those of them on this node; 0 if unknown */
     int32_t counters_errno; /* why there are no hardware counters */
-    uint32_t clock, software_counters, spawned;
+    uint32_t clock, software_counters, spawned, box;
+    double min_seconds;
     char executable[PM_PATH], mpi[128];
     char cluster[64], job[24], step[24], restart[12], job_name[128], account[64], partition[64];
     char output[4096], handover[1024], trace[1024]; /* absolute paths; empty if not wanted */
@@ -155,6 +157,8 @@ struct pm_run_info {
 struct pm_page {
     _Atomic uint64_t magic; /* stored last */
     _Atomic uint32_t phase;
+    _Atomic uint32_t released; /* the rank needs the run's folder no more */
+    uint32_t reduced;          /* its figures have gone to rank 0 */
     int32_t rank, pid;
     char host[PM_HOST];
     struct pm_run_info run;
@@ -176,6 +180,8 @@ struct pm_page {
     struct pm_marks marks[2];
 
     uint64_t syncs_seen;
+    uint64_t sync_useful; /* the rank's useful time at the last of them */
+    uint64_t sync_ticks[PM_CALLS_MAX];
     uint32_t syncs_kept, sync_level; /* one interval in 2^level is kept */
     struct pm_sync syncs[PM_SYNCS];
 
@@ -202,5 +208,8 @@ struct pm_position {
 };
 
 struct pm_position pm_page_position(const struct pm_page *page, uint64_t now);
+
+/* The function whose calls a slot counts. */
+int pm_page_slot_call(const struct pm_page *page, int slot);
 
 #endif

@@ -6,8 +6,7 @@
 #include <stddef.h>
 
 #include "lib/model/page.h"
-
-typedef void (*pm_function)(void);
+#include "lib/preload/preload.h"
 
 /* Merges `from` into `into`. It must be commutative and associative, and all zeros is neutral. */
 typedef void pm_merge(void *into, const void *from);

@@ -1,0 +1,34 @@
+/* The clock of a page. It is the same for every process of a node. */
+#ifndef PM_CLOCK_H
+#define PM_CLOCK_H
+
+#include <time.h>
+
+#include "lib/model/page.h"
+
+static inline int64_t pm_clock_ns(clockid_t id)
+{
+    struct timespec t;
+    clock_gettime(id, &t);
+    return t.tv_sec * INT64_C(1000000000) + t.tv_nsec;
+}
+
+static inline uint64_t pm_cycle_counter(void)
+{
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#else
+    uint64_t value;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(value));
+    return value;
+#endif
+}
+
+static inline uint64_t pm_clock_read(enum pm_clock_kind kind)
+{
+    if (__builtin_expect(kind == PM_CLOCK_COUNTER, 1))
+        return pm_cycle_counter();
+    return pm_clock_ns(CLOCK_MONOTONIC);
+}
+
+#endif
