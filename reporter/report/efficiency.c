@@ -8,6 +8,11 @@ json_t *pm_report_global(const json_t *report)
     return json_array_get(json_object_get(report, "regions"), 0);
 }
 
+double pm_report_covered(const json_t *report)
+{
+    return pm_json_number_or(report, "coverage.ranks", pm_json_number_or(report, "ranks", 1));
+}
+
 double pm_report_efficiency(const json_t *region, enum pm_metric metric)
 {
     return pm_json_number(json_object_get(region, "efficiency"), pm_metric_table[metric].key);

@@ -4,17 +4,36 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { KEY_SIZE = 64 };
+
+/* Moves the first key of `*path` into `key`, unless it is the last one. */
+static bool take_key(const char **path, char key[KEY_SIZE])
+{
+    const char *dot = strchr(*path, '.');
+
+    if (!dot || dot - *path >= KEY_SIZE)
+        return false;
+    *(char *)mempcpy(key, *path, dot - *path) = '\0';
+    *path = dot + 1;
+    return true;
+}
+
 json_t *pm_json_get(const json_t *object, const char *path)
 {
-    for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
-        char key[64];
-
-        if ((size_t)(dot - path) >= sizeof key)
-            return NULL;
-        *(char *)mempcpy(key, path, dot - path) = '\0';
+    for (char key[KEY_SIZE]; take_key(&path, key);)
         object = json_object_get(object, key);
-    }
     return json_object_get(object, path);
+}
+
+void pm_json_set(json_t *object, const char *path, json_t *value)
+{
+    for (char key[KEY_SIZE]; take_key(&path, key); object = json_object_get(object, key)) {
+        const json_t *child = json_object_get(object, key);
+
+        if (!json_is_object(child))
+            json_object_set_new(object, key, json_object());
+    }
+    json_object_set_new(object, path, value);
 }
 
 double pm_json_number_or(const json_t *object, const char *path, double otherwise)
@@ -85,4 +104,16 @@ void pm_json_truncate(json_t *array, size_t size)
 {
     while (json_array_size(array) > size)
         json_array_remove(array, json_array_size(array) - 1);
+}
+
+int pm_json_compare_down(const void *a, const void *b, const char *number, const char *tie)
+{
+    const json_t *left = *(json_t *const *)a, *right = *(json_t *const *)b;
+    double more = pm_json_number_or(right, number, 0) - pm_json_number_or(left, number, 0);
+
+    if (more == 0)
+        more = pm_json_number_or(left, tie, 0) - pm_json_number_or(right, tie, 0);
+    if (more == 0)
+        return strverscmp(pm_json_text_or(left, tie, ""), pm_json_text_or(right, tie, ""));
+    return more > 0 ? 1 : -1;
 }

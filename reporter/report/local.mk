@@ -1,5 +1,21 @@
 libreporter_a_SOURCES += \
+	reporter/report/box.c reporter/report/box.h \
+	reporter/report/conclude.c \
+	reporter/report/csv.c reporter/report/csv.h \
+	reporter/report/describe.c reporter/report/describe.h \
+	reporter/report/dump.c \
 	reporter/report/efficiency.c reporter/report/report.h \
+	reporter/report/frame.c reporter/report/frame.h \
 	reporter/report/json.c reporter/report/json.h \
+	reporter/report/load.c \
+	reporter/report/standing.c reporter/report/standing.h \
 	reporter/report/table.c reporter/report/table.h \
-	reporter/report/text.c reporter/report/text.h
+	reporter/report/text.c reporter/report/text.h \
+	reporter/report/validate.c reporter/report/schema.h
+nodist_libreporter_a_SOURCES += gen/report_schema.c
+CLEANFILES += gen/report_schema.c
+EXTRA_DIST += reporter/report/compile_schema.py
+dist_pkgdata_DATA += reporter/report/report.schema.json
+
+gen/report_schema.c: reporter/report/compile_schema.py reporter/report/report.schema.json
+	$(AM_V_GEN)$(MKDIR_P) gen && $(PYTHON) $< $(srcdir)/reporter/report/report.schema.json $@

@@ -21,7 +21,7 @@ enum {
     PM_REPORT_BYTES_MAX =
         4 << 20, /* that are read; twice what is ever written, for indented files */
     PM_REPORT_DEPTH_MAX = 32,
-    PM_REPORT_VALUES_MAX = 400000, /* bounds the memory of a parsed report */
+    PM_REPORT_VALUES_MAX = 400000, /* an object or an array counts as five */
 };
 
 /* Reads and validates a report. The message names the cause; pm_report_load's starts with the
@@ -38,6 +38,9 @@ char *pm_report_dump(const json_t *report);
 /* The region of the whole run. */
 json_t *pm_report_global(const json_t *report);
 
+/* How many of the run's ranks the report covers. */
+double pm_report_covered(const json_t *report);
+
 /* One metric of a region, or NAN if it was not measured. */
 double pm_report_efficiency(const json_t *region, enum pm_metric metric);
 
@@ -46,6 +49,9 @@ void pm_report_set_efficiency(json_t *region);
 
 /* "good", "fair" or "poor" by the report's bands, or "not measured" for NAN. */
 const char *pm_report_band(const json_t *report, double efficiency);
+
+/* Sets the cores, the core-hours and those lost, which is the cheap part of concluding. */
+void pm_report_set_core_hours(json_t *report);
 
 /* Adds what follows from the measurements: cores, core-hours, bands, verdict, link and advice.
  * Calling it again gives the same report. With a NULL `config`, the report keeps the bands and

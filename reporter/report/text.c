@@ -184,6 +184,15 @@ struct pm_word pm_text_count(double count)
     return word;
 }
 
+struct pm_word pm_text_amount(double count, const char *noun)
+{
+    struct pm_word word;
+
+    snprintf(word.text, sizeof word.text, "%s %s%s", pm_text_count(count).text, noun,
+             count == 1 ? "" : "s");
+    return word;
+}
+
 struct pm_word pm_text_percent(double share)
 {
     struct pm_word word = {"-"};

@@ -45,6 +45,9 @@ struct pm_word pm_text_percent(double share);    /* 0.4%, 40% */
 struct pm_word pm_text_figure(double number);    /* 0.00031, 1.25, 1,234 */
 struct pm_word pm_text_efficiency(double share); /* 0.60 */
 
+/* "1 rank", "2,048 ranks". */
+struct pm_word pm_text_amount(double count, const char *noun);
+
 /* A bar of `width` columns that is filled to `share`. */
 struct pm_phrase pm_text_bar(struct pm_style style, double share, int width);
 

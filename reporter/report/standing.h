@@ -1,0 +1,30 @@
+/* Where the ranks of an unfinished run stand, gathered by MPI call. */
+#ifndef PM_STANDING_H
+#define PM_STANDING_H
+
+#include <jansson.h>
+
+#include "reporter/report/text.h"
+
+/* Adds the single ranks of a "per_rank" array to `groups`, an object that starts empty. */
+void pm_standing_add(json_t *groups, const json_t *per_rank);
+
+/* The groups as the rows of a report's "standing", the largest first. */
+json_t *pm_standing_rows(json_t *groups);
+
+/* The same rows for a whole report. */
+json_t *pm_standing_of(const json_t *report);
+
+/* "ranks 0-1,3 in MPI_Allreduce for 61.5 s", made safe. */
+struct pm_phrase pm_standing_phrase(const json_t *row, int width);
+
+/* Adds [first, last] to an array of such pairs, joining it to the last pair if they touch. */
+void pm_ranges_append(json_t *ranges, json_int_t first, json_int_t last);
+
+/* Sorts such an array and joins what touches. */
+void pm_ranges_tidy(json_t *ranges);
+
+/* "0-3,8", which ends in ",..." if it would be wider than `width`. */
+struct pm_phrase pm_ranges_text(const json_t *ranges, int width);
+
+#endif
