@@ -1,0 +1,48 @@
+lib_LTLIBRARIES += libpopmeter.la
+libpopmeter_la_SOURCES = \
+	api/fortran.c \
+	api/popmeter.c \
+	api/registry.c api/registry.h \
+	api/table.h \
+	api/talp/talp.c
+# Interface version, current:revision:age. A release that adds calls raises current and age.
+# The preload keeps a pointer into the library, which must therefore never be unloaded.
+libpopmeter_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete -pthread
+
+# The other half of the API, which is compiled into each monitor.
+MONITOR_API_SOURCES = lib/monitor/api.h
+
+include_HEADERS += api/popmeter.h api/popmeter.f90
+talpincludedir = $(pkgincludedir)/talp
+talpinclude_HEADERS = \
+	api/talp/dlb.h api/talp/dlb_errors.h api/talp/dlb_talp.h api/talp/dlbf.h api/talp/dlbf_talp.h
+
+if HAVE_FORTRAN
+fortranmoduledir = $(includedir)
+nodist_fortranmodule_DATA = gen/api/popmeter.mod
+CLEANFILES += gen/api/popmeter.mod gen/api/popmeter.o
+
+gen/api/popmeter.mod: api/popmeter.f90
+	$(AM_V_GEN)$(MKDIR_P) gen/api && cd gen/api && \
+	    $(FC) -c $(abs_srcdir)/api/popmeter.f90 && touch popmeter.mod
+endif
+
+# One copy serves every Python 3, so it goes in no interpreter's own folder.
+pythonpackagedir = $(pkglibdir)/python/popmeter
+dist_pythonpackage_DATA = \
+	api/python/popmeter/__init__.py api/python/popmeter/_library.py api/python/popmeter/py.typed
+
+pkgconfigdir = $(libdir)/pkgconfig
+nodist_pkgconfig_DATA = gen/api/popmeter.pc gen/api/popmeter-talp.pc
+cmakepackagedir = $(libdir)/cmake/popmeter
+nodist_cmakepackage_DATA = gen/api/popmeter-config.cmake gen/api/popmeter-config-version.cmake
+API_TEMPLATES = api/popmeter.pc.in api/popmeter-talp.pc.in \
+	api/popmeter-config.cmake.in api/popmeter-config-version.cmake.in
+EXTRA_DIST += $(API_TEMPLATES)
+CLEANFILES += $(nodist_pkgconfig_DATA) $(nodist_cmakepackage_DATA)
+
+$(nodist_pkgconfig_DATA) $(nodist_cmakepackage_DATA): $(API_TEMPLATES) Makefile
+	$(AM_V_GEN)$(MKDIR_P) gen/api && \
+	    relative=$$(realpath -ms --relative-to='$(libdir)' '$(includedir)') && \
+	    sed -e 's|[@]VERSION@|$(VERSION)|' -e "s|[@]LIB_TO_INCLUDE@|$$relative|" \
+	        $(srcdir)/api/$(@F).in >$@
