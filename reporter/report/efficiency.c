@@ -18,17 +18,26 @@ double pm_report_efficiency(const json_t *region, enum pm_metric metric)
     return pm_json_number(json_object_get(region, "efficiency"), pm_metric_table[metric].key);
 }
 
-void pm_report_set_efficiency(json_t *region)
+struct pm_metric_inputs pm_report_inputs(const json_t *region)
 {
-    const struct pm_metric_inputs inputs = {
-        .elapsed = pm_json_number(region, "elapsed_s"),
-        .useful_mean = pm_json_number(region, "useful_s.mean"),
-        .useful_max = pm_json_number(region, "useful_s.max"),
+    double elapsed = pm_json_number(region, "elapsed_s");
+
+    return (struct pm_metric_inputs){
+        .elapsed = elapsed,
+        .useful_mean = pm_json_number_or(region, "useful_s.mean",
+                                         elapsed * pm_report_efficiency(region, PM_PARALLEL)),
+        .useful_max = pm_json_number_or(region, "useful_s.max",
+                                        elapsed * pm_report_efficiency(region, PM_COMMUNICATION)),
         .node_useful_max = pm_json_number(region, "useful_s.node_max"),
         .ideal = pm_json_number(region, "ideal_s"),
         .thread_useful = pm_json_number(region, "openmp.useful_s"),
         .thread_offered = pm_json_number(region, "openmp.offered_s"),
     };
+}
+
+void pm_report_set_efficiency(json_t *region)
+{
+    const struct pm_metric_inputs inputs = pm_report_inputs(region);
     double values[PM_METRICS];
     json_t *efficiency = json_object();
 

@@ -5,9 +5,13 @@ libreporter_a_SOURCES += \
 	reporter/report/describe.c reporter/report/describe.h \
 	reporter/report/dump.c \
 	reporter/report/efficiency.c reporter/report/report.h \
+	reporter/report/fold.c reporter/report/fold.h \
 	reporter/report/frame.c reporter/report/frame.h \
 	reporter/report/json.c reporter/report/json.h \
 	reporter/report/load.c \
+	reporter/report/merge.c reporter/report/merge.h \
+	reporter/report/merge_ranks.c reporter/report/merge_ranks.h \
+	reporter/report/merge_tables.c reporter/report/merge_tables.h \
 	reporter/report/standing.c reporter/report/standing.h \
 	reporter/report/table.c reporter/report/table.h \
 	reporter/report/text.c reporter/report/text.h \

@@ -44,6 +44,9 @@ double pm_report_covered(const json_t *report);
 /* One metric of a region, or NAN if it was not measured. */
 double pm_report_efficiency(const json_t *region, enum pm_metric metric);
 
+/* What a region's metrics follow from. Times that it lacks are worked back from its metrics. */
+struct pm_metric_inputs pm_report_inputs(const json_t *region);
+
 /* Fills a region's "efficiency" from its "elapsed_s", "useful_s", "ideal_s" and "openmp". */
 void pm_report_set_efficiency(json_t *region);
 
