@@ -34,14 +34,14 @@ struct pm_config {
         bool default_on;
         char *include_partitions, *exclude_partitions, *include_users, *exclude_users; /* lists */
         char *run_dir, *spool, *sender_user;
-        double spool_bytes, job_bytes;
+        double spool_bytes;
         double snapshot_seconds; /* 0: no snapshots */
     } slurm;
     struct {
         char *url;        /* base address, as the nodes reach it */
         char *public_url; /* as browsers reach it; `url` unless set */
         char *post_url;   /* where reports are posted, if not to `url`/api/v1/runs */
-        char *token_file, *ca_file;
+        char *token_file, *ca_file, *munge_socket;
         double timeout_seconds;
     } portal;
     struct pm_config_advice *advice;
