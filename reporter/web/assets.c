@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "lib/model/metrics.h"
+#include "reporter/report/report.h"
 #include "reporter/web/embedded.h"
 
 static struct pm_web_asset metrics = {
@@ -12,25 +12,9 @@ static struct pm_web_asset metrics = {
     .etag = "\"" PACKAGE_VERSION "\"",
 };
 
-json_t *pm_web_metric_table(void)
-{
-    json_t *table = json_array();
-    for (int i = 0; i < PM_METRICS; i++) {
-        const struct pm_metric_info *info = &pm_metric_table[i];
-        const char *parent = info->parent < 0 ? NULL : pm_metric_table[info->parent].key;
-        json_t *row = json_pack("{ss ss ss? ss}", "key", info->key, "label", info->label, "parent",
-                                parent, "explanation", info->explanation);
-        if (json_array_append_new(table, row) < 0) {
-            json_decref(table);
-            return NULL;
-        }
-    }
-    return table;
-}
-
 static void fill_metrics(void)
 {
-    json_t *table = pm_web_metric_table();
+    json_t *table = pm_report_metric_table();
     metrics.data = json_dumps(table, JSON_COMPACT);
     metrics.size = metrics.data ? strlen(metrics.data) : 0;
     json_decref(table);

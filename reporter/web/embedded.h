@@ -7,7 +7,4 @@
 extern const struct pm_web_asset pm_web_assets[]; /* ends with a NULL path */
 extern const char pm_web_before_data[], pm_web_after_data[];
 
-/* The table of metrics as a new JSON array, so that no page repeats it. NULL without memory. */
-json_t *pm_web_metric_table(void);
-
 #endif

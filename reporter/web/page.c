@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "reporter/report/report.h"
 #include "reporter/web/embedded.h"
 
 /* Browsers hold no string much longer than this. */
@@ -66,7 +67,7 @@ static void write_timeline(FILE *out, json_t *report)
 
 static int write_page(FILE *out, json_t *reports, json_t *comparison, struct pm_error *error)
 {
-    json_t *data = json_pack("{so sO* sO*}", "metrics", pm_web_metric_table(), "reports", reports,
+    json_t *data = json_pack("{so sO* sO*}", "metrics", pm_report_metric_table(), "reports", reports,
                              "comparison", comparison);
     if (!data)
         return pm_fail(error, "out of memory");

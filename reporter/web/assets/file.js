@@ -1,2 +1,16 @@
-const data = JSON.parse(document.getElementById("data").textContent);
-document.querySelector("main").textContent = data.reports?.[0].verdict;
+// The start of the self-contained page, whose data stands in the page itself.
+
+import { renderComparison } from "./compare.js";
+import { fill } from "./dom.js";
+import { renderJob } from "./job.js";
+
+const { metrics, reports, comparison } = JSON.parse(document.getElementById("data").textContent);
+const timeline = (report) =>
+  document.querySelectorAll(".timeline-data")[reports.indexOf(report)].textContent;
+
+fill(
+  document.querySelector("main"),
+  comparison
+    ? renderComparison(comparison, { metrics })
+    : await renderJob(reports, (report) => report, { metrics, timeline, bands: reports[0]?.bands }),
+);

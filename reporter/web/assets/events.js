@@ -1,0 +1,105 @@
+// Reads a trace's timeline.jsonl into sorted typed arrays, in which any moment is found by bisection.
+// Times are nanoseconds. docs/trace.md describes the file.
+
+const REGION_LANES = 3;
+
+// The first index at which the ascending `values` exceed `limit`.
+export function firstAbove(values, limit, from = 0) {
+  let to = values.length;
+  while (from < to) {
+    const middle = (from + to) >>> 1;
+    if (values[middle] > limit) to = middle;
+    else from = middle + 1;
+  }
+  return from;
+}
+
+// Where each record of `size` numbers starts in `flat`, in the order that `compare` gives.
+function inOrder(flat, size, compare) {
+  return Array.from({ length: flat.length / size }, (_, i) => i * size).sort(compare);
+}
+
+// Events that do not overlap. `before[i]` is the length of all that precede event i.
+function lane(flat, records) {
+  const [start, end, before] = [0, 0, 1].map((more) => new Float64Array(records.length + more));
+  const name = new Uint32Array(records.length);
+  records.forEach((at, i) => {
+    start[i] = Math.max(flat[at], i > 0 ? end[i - 1] : 0);
+    end[i] = Math.max(start[i], flat[at] + flat[at + 1]);
+    name[i] = flat[at + 2];
+    before[i + 1] = before[i] + end[i] - start[i];
+  });
+  return { start, end, name, before };
+}
+
+// A thread's calls make one lane. Each region goes into the first lane that is free at its start.
+function lanes(flat, names) {
+  const calls = [];
+  const nested = [];
+  for (const at of inOrder(flat, 3, (a, b) => flat[a] - flat[b] || flat[b + 1] - flat[a + 1])) {
+    if (!names[flat[at + 2]]) throw new Error("an event has no name");
+    if (names[flat[at + 2]].kind !== "region") {
+      calls.push(at);
+      continue;
+    }
+    const free = nested.find(
+      (records) => flat[records.at(-1)] + flat[records.at(-1) + 1] <= flat[at],
+    );
+    if (free) free.push(at);
+    else if (nested.length < REGION_LANES) nested.push([at]);
+  }
+  return { calls: lane(flat, calls), regions: nested.map((records) => lane(flat, records)) };
+}
+
+// `latest[i]` is the last arrival among the messages up to i, and so ascends too.
+function messageList(flat) {
+  const records = inOrder(flat, 5, (a, b) => flat[a + 2] - flat[b + 2]);
+  const [from, to, sent, received, bytes, latest] = Array.from(
+    { length: 6 },
+    () => new Float64Array(records.length),
+  );
+  records.forEach((at, i) => {
+    from[i] = flat[at];
+    to[i] = flat[at + 1];
+    sent[i] = flat[at + 2];
+    received[i] = sent[i] + flat[at + 3];
+    bytes[i] = flat[at + 4];
+    latest[i] = Math.max(received[i], i > 0 ? latest[i - 1] : 0);
+  });
+  return { from, to, sent, received, bytes, latest };
+}
+
+// Appends records of `size` numbers, turning the differences in their field `timed` into times.
+function append(flat, chunk, size, timed) {
+  if (!flat || chunk.length % size !== 0) throw new Error("a list of events is damaged");
+  let time = 0;
+  for (let i = 0; i < chunk.length; i++)
+    flat.push(i % size === timed ? (time += chunk[i]) : chunk[i]);
+}
+
+export function readEvents(text, runId) {
+  const lines = text.split("\n").filter((line) => line.trim());
+  const head = JSON.parse(lines.shift());
+  if (head.version !== 1) throw new Error("this is not a timeline of version 1");
+  if (head.run_id !== runId) throw new Error("it belongs to another run");
+
+  const names = head.names ?? [];
+  const events = head.rows.map(() => []);
+  const messages = [];
+  let { truncated } = head;
+  for (const line of lines) {
+    const chunk = JSON.parse(line);
+    names.push(...(chunk.names ?? []));
+    truncated ||= chunk.truncated;
+    if (chunk.calls) append(events[chunk.row], chunk.calls, 3, 0);
+    if (chunk.messages) append(messages, chunk.messages, 5, 2);
+  }
+  return {
+    names,
+    truncated,
+    duration: Math.max(1, head.duration_ns),
+    count: events.reduce((total, flat) => total + flat.length / 3, 0),
+    rows: head.rows.map((row, i) => ({ ...row, ...lanes(events[i], names) })),
+    messages: messageList(messages),
+  };
+}

@@ -1,0 +1,105 @@
+// What a run with --trace adds: its timeline, and where ranks waited for a late sender.
+
+import { placeColumn } from "./calls.js";
+import { fill, h, note, section } from "./dom.js";
+import { readEvents } from "./events.js";
+import { count, joined, known, plural, seconds, sourcePlace } from "./format.js";
+import { barColumn, codeColumn, numberColumn, orDash, sortableTable } from "./table.js";
+import { timeline } from "./timeline.js";
+
+function lateSenders({ late_senders: rows, late_sender_s: total }) {
+  const sentBy = ({ sender }) => (sender ? joined(sourcePlace(sender), sender.call) : "–");
+  return (
+    rows?.length > 0 && [
+      h("h3", {}, "Waiting for a late sender"),
+      h(
+        "p",
+        {},
+        `Summed over the ranks, receives waited ${seconds(total)} for messages that had not been sent yet.`,
+      ),
+      sortableTable(
+        "Late senders",
+        [
+          placeColumn("Waiting at"),
+          codeColumn("In", "call"),
+          codeColumn("Sent from", sentBy, { wide: true }),
+          barColumn("Waited", "time_s", seconds, rows),
+          numberColumn("Times", "count", count, { wide: true }),
+          numberColumn("Longest", "max_s", orDash(seconds), { wide: true }),
+          numberColumn("Ranks", "rank", null, {
+            show: (rank, { sender }) => (known(rank) ? `${sender?.rank ?? "?"} → ${rank}` : "–"),
+            wide: true,
+            title: "The sender and the receiver in the longest wait",
+          }),
+        ],
+        rows,
+        { by: "Waited" },
+      ),
+    ]
+  );
+}
+
+// The events are too many for a report. A page without them lets the reader open their file.
+function timelineHolder(report, embedded) {
+  const holder = h("div");
+  const picker = h("input", {
+    type: "file",
+    accept: ".jsonl",
+    onchange: async () => show(await picker.files[0]?.text()),
+  });
+  const offer = h(
+    "p",
+    {},
+    h(
+      "label",
+      {},
+      "To see the timeline, open ",
+      h("code", {}, `${report.trace.directory}/timeline.jsonl`),
+      ". It is not uploaded. ",
+      picker,
+    ),
+  );
+  function show(text) {
+    try {
+      return fill(holder, text ? timeline(readEvents(text, report.run_id)) : offer);
+    } catch (error) {
+      return fill(
+        holder,
+        h("p.warning", { role: "alert" }, `The timeline cannot be read: ${error.message}.`),
+        offer,
+      );
+    }
+  }
+  return show(embedded);
+}
+
+export function trace(report, options) {
+  if (!report.trace) return null;
+  const { directory, status, reason, files, clock, replay, unmatched } = report.trace;
+  return section(
+    "trace",
+    "Trace",
+    status === "truncated" &&
+      h("p.warning", {}, "The trace ends early", reason && `: ${reason}`, "."),
+    status === "unconverted"
+      ? h(
+          "p",
+          {},
+          "The trace is not converted yet",
+          reason && ` (${reason})`,
+          ". Run ",
+          h("code", {}, `popmeter trace ${directory}`),
+          ".",
+        )
+      : timelineHolder(report, options.timeline?.(report)),
+    lateSenders(report.trace),
+    note(
+      known(replay?.ideal_s) &&
+        `On an instant network the run would take ${seconds(replay.ideal_s)}. `,
+      replay?.reason && `The replay is not exact: ${replay.reason}. `,
+      unmatched > 0 && `${plural(unmatched, "message")} could not be matched. `,
+      clock?.error_s > 0 && `The nodes' clocks agree within ${seconds(clock.error_s)}. `,
+      files?.length > 0 && ["In ", h("code", {}, directory), `: ${files.join(", ")}.`],
+    ),
+  );
+}

@@ -1,0 +1,108 @@
+"""Headless Chromium, for the tests and the benchmark of the pages."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+from lab import wait_for
+
+FLAGS = (
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--no-proxy-server",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-dev-shm-usage",
+)
+
+
+class Browser:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def reset(self):
+        self.driver.get("about:blank")
+        self.driver.execute_cdp_cmd("Network.clearBrowserCookies", {})
+        self.emulate()
+        self.errors()
+
+    def emulate(self, width=1200, height=900, scheme="light", media="screen"):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.driver.execute_cdp_cmd(
+            "Emulation.setEmulatedMedia", {"media": media, "features": features}
+        )
+
+    def open(self, address):
+        self.driver.get(address)
+        self.wait_for_page()
+
+    def wait_for_page(self):
+        wait_for(lambda: self.run("return !window.left && !!document.querySelector('main h1')"))
+
+    def follow(self, element):
+        """Clicks on what leads to another page, and waits for that page."""
+        self.run("window.left = true")
+        element.click()
+        self.wait_for_page()
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def find_all(self, selector):
+        return self.driver.find_elements(By.CSS_SELECTOR, selector)
+
+    def control(self, label, within="body"):
+        """The first link, button or summary with this text."""
+        found = self.run(
+            "return [...document.querySelectorAll(`${arguments[1]} :is(a, button, summary)`)]"
+            ".find((each) => each.textContent === arguments[0])",
+            label,
+            within,
+        )
+        assert found, f"nothing in {within} is called {label!r}"
+        self.run("arguments[0].scrollIntoView({block: 'center'})", found)
+        return found
+
+    def texts(self, selector):
+        """What each match shows, with white space made single spaces."""
+        script = "return [...document.querySelectorAll(arguments[0])].map((each) => each.innerText)"
+        return [" ".join(text.split()) for text in self.run(script, selector)]
+
+    def text(self, selector="main"):
+        return self.texts(selector)[0]
+
+    def column(self, within, label):
+        headings = self.texts(f"{within} thead th")
+        return self.texts(f"{within} tbody td:nth-child({headings.index(label) + 1})")
+
+    def overflows(self):
+        return self.run("const all = document.documentElement; return all.scrollWidth > all.clientWidth")
+
+    def errors(self):
+        """What the console got since the last call: exceptions, failed requests, policy violations."""
+        return [line["message"] for line in self.driver.get_log("browser")]
+
+
+@contextmanager
+def chromium():
+    program, driver_program = shutil.which("chromium"), shutil.which("chromedriver")
+    assert program and driver_program, "install Debian's chromium and chromium-driver"
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
+    for flag in (*FLAGS, *(["--no-sandbox"] if os.geteuid() == 0 else [])):
+        options.add_argument(flag)
+    with webdriver.Chrome(service=Service(driver_program), options=options) as driver:
+        yield Browser(driver)

@@ -1,0 +1,55 @@
+"""Reports and timelines for the pages, of sizes that no test machine can run."""
+
+import json
+import random
+
+from lab import TESTS
+
+
+def sample(name="complete", **changes):
+    return json.loads((TESTS / "samples" / f"{name}.json").read_text()) | changes
+
+
+def large_report(ranks=100_000, regions=1024):
+    """Every table at its limit."""
+    chance = random.Random(1)
+    report = sample(ranks=ranks, nodes=ranks // 100, peers=None, advice=[])
+    elapsed = report["regions"][0]["elapsed_s"]
+    report["coverage"] = {"ranks": ranks, "ranges": [[0, ranks - 1]], "finished": ranks}
+    report["regions"][0]["ranks"] = ranks
+    report["regions"][1:] = [report["regions"][1] | {"name": f"part {i}"} for i in range(regions)]
+    report["sites"] = [report["sites"][0] | {"line": i + 1, "time_s": i} for i in range(1024)]
+
+    def times():
+        useful = elapsed * chance.uniform(0.45, 0.6)
+        return {"useful_s": useful, "mpi_s": elapsed - useful}
+
+    group = -(-ranks // 1024)
+    report["per_rank"] = [
+        {"rank": first, "count": min(group, ranks - first), "host": None}
+        | times()
+        | {"useful_min_s": 0.4 * elapsed, "useful_max_s": chance.uniform(0.6, 0.7) * elapsed}
+        for first in range(0, ranks, group)
+    ]
+    report["per_node"] = [
+        {"host": f"node{first // 100:04}", "count": 4, "first_rank": first, "ranks": 400} | times()
+        for first in range(0, ranks, 400)
+    ]
+    return report
+
+
+def add_timeline(report, folder, ranks, steps):
+    """Each step of 1 ms has a region, a send to the next rank, a receive and a collective."""
+    kinds = {"MPI_Send": "send", "MPI_Recv": "receive", "MPI_Allreduce": "collective"}
+    names = [{"name": name, "kind": kind} for name, kind in (kinds | {"step": "region"}).items()]
+    head = {"version": 1, "run_id": report["run_id"], "duration_ns": steps * 10**6, "names": names}
+    lines = [head | {"rows": [{"rank": rank, "thread": 0, "host": "n1"} for rank in range(ranks)]}]
+    for rank in range(ranks):
+        work = 200_000 + 400_000 * rank // ranks
+        step = [1_000_000, 3, work, 20_000, 0, 20_000, 700_000 - work, 1, 780_000 - work, 150_000, 2]
+        lines.append({"row": rank, "calls": [0, *step] + [200_000, *step] * (steps - 1)})
+        pair, rest = [rank, (rank + 1) % ranks], [720_000 - work, 4096]
+        lines.append({"messages": [*pair, work, *rest] + [*pair, 1_000_000, *rest] * (steps - 1)})
+    (folder / "timeline.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    report["trace"] = {"directory": str(folder), "status": "complete"}
+    return report
