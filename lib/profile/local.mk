@@ -1,0 +1,15 @@
+noinst_LTLIBRARIES += libprofile.la
+libprofile_la_SOURCES = \
+	lib/profile/format.h \
+	lib/profile/gather.c lib/profile/gather.h \
+	lib/profile/tree.c lib/profile/tree.h
+
+pkglib_LTLIBRARIES += layer-profile.la
+layer_profile_la_SOURCES = \
+	lib/profile/cfi.c lib/profile/cfi.h \
+	lib/profile/layer.c \
+	lib/profile/ring.c lib/profile/ring.h \
+	lib/profile/sampler.c lib/profile/sampler.h \
+	lib/profile/unwind.c lib/profile/unwind.h
+layer_profile_la_LIBADD = libprofile.la
+layer_profile_la_LDFLAGS = $(MODULE_LDFLAGS) -pthread

@@ -1,0 +1,33 @@
+/* Reads from a loaded module's .eh_frame how to get from a function to its caller. Compilers write
+ * that table for exceptions, with or without frame pointers, and `strip` keeps it. */
+#ifndef PM_PROFILE_CFI_H
+#define PM_PROFILE_CFI_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum pm_base {
+    PM_BASE_SAME,    /* the register was not changed */
+    PM_BASE_NONE,    /* of a return address: there is no caller */
+    PM_BASE_UNKNOWN, /* the table says more than is understood here */
+    PM_BASE_CFA,     /* the caller's stack pointer */
+    PM_BASE_SP,
+    PM_BASE_FP,
+};
+
+/* A value is base + offset, or is stored at that address. */
+struct pm_location {
+    int32_t offset;
+    uint8_t base;
+    bool stored;
+};
+
+struct pm_rule {
+    struct pm_location cfa, fp, return_address;
+};
+
+/* `header` is a module's PT_GNU_EH_FRAME, and the module must stay loaded during the call. Returns
+ * where the function around `pc` starts, or 0, without a rule, if the table does not cover it. */
+uintptr_t pm_cfi_find(const uint8_t *header, uintptr_t pc, struct pm_rule *rule);
+
+#endif

@@ -1,0 +1,217 @@
+#include "lib/profile/unwind.h"
+
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/profile/cfi.h"
+
+enum owner { PROGRAM, MONITOR, MPI_LIBRARY };
+
+/* All that follows from an address. */
+struct place {
+    uintptr_t pc;
+    struct pm_frame frame;
+    struct pm_rule rule;
+    uint8_t owner;
+};
+
+enum {
+    PLACES_BITS = 13,
+    MODULES = 64,
+    THREAD_START_FRAMES = 2, /* the C library's, below the function that a thread was given */
+};
+
+static struct {
+    struct pm_tree *tree;
+    uintptr_t monitor;
+    unsigned long long unloads;
+    unsigned modules_seen;
+    struct module {
+        const void *headers;
+        uint16_t path;
+        uint8_t owner;
+    } modules[MODULES];
+    struct place places[1 << PLACES_BITS];
+} known;
+
+void pm_unwind_start(struct pm_tree *tree, uintptr_t monitor)
+{
+    known.tree = tree;
+    known.monitor = monitor;
+}
+
+static int check_unloads(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (info->dlpi_subs != known.unloads) {
+        known.unloads = info->dlpi_subs;
+        memset(known.modules, 0, sizeof known.modules);
+        memset(known.places, 0, sizeof known.places);
+    }
+    return 1;
+}
+
+void pm_unwind_refresh(void)
+{
+    dl_iterate_phdr(check_unloads, NULL);
+}
+
+static bool contains(const struct dl_phdr_info *info, uintptr_t address)
+{
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++)
+        if (part->p_type == PT_LOAD && address - info->dlpi_addr - part->p_vaddr < part->p_memsz)
+            return true;
+    return false;
+}
+
+static enum owner owner_of(const struct dl_phdr_info *info)
+{
+    static const char *const mpi[] = {"libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal",
+                                      "libopen-rte", "libpmi", "mca_", "libucp.", "libuct",
+                                      "libucs.", "libfabric.", "libpsm"};
+
+    if (contains(info, known.monitor))
+        return MONITOR;
+    for (size_t i = 0; i < sizeof mpi / sizeof *mpi; i++)
+        if (strncmp(basename(info->dlpi_name), mpi[i], strlen(mpi[i])) == 0)
+            return MPI_LIBRARY;
+    return PROGRAM;
+}
+
+static const struct module *module_of(const struct dl_phdr_info *info)
+{
+    const char *name = *info->dlpi_name ? info->dlpi_name : "/proc/self/exe";
+    struct module *module;
+    char path[PATH_MAX];
+
+    for (module = known.modules; module < known.modules + MODULES; module++)
+        if (module->headers == info->dlpi_phdr)
+            return module;
+    if (*name != '/' && strchr(name, '/') && realpath(name, path))
+        name = path;
+    if (!*info->dlpi_name && realpath(name, path))
+        name = path;
+    module = &known.modules[known.modules_seen++ % MODULES];
+    *module = (struct module){info->dlpi_phdr, pm_tree_module(known.tree, name), owner_of(info)};
+    return module;
+}
+
+/* While this runs, the loader unloads nothing. */
+static int describe(struct dl_phdr_info *info, size_t size, void *data)
+{
+    struct place *place = data;
+    uintptr_t start = 0;
+
+    (void)size;
+    if (!contains(info, place->pc))
+        return 0;
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++)
+        if (part->p_type == PT_GNU_EH_FRAME)
+            start = pm_cfi_find((const uint8_t *)(info->dlpi_addr + part->p_vaddr), place->pc,
+                                &place->rule);
+    const struct module *module = module_of(info);
+    place->owner = module->owner;
+    place->frame = (struct pm_frame){.offset = place->pc - info->dlpi_addr,
+                                     .function = start ? start - info->dlpi_addr : 0,
+                                     .module = module->path};
+    return 1;
+}
+
+static const struct place *place_of(uintptr_t pc)
+{
+    struct place *place = &known.places[pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PLACES_BITS)];
+
+    if (place->pc != pc || !pc) {
+        *place = (struct place){.pc = pc, .rule.cfa.base = PM_BASE_UNKNOWN};
+        dl_iterate_phdr(describe, place);
+    }
+    return place;
+}
+
+/* Leaves `value` alone if the location is "same". */
+static bool fetch(const struct pm_sample *sample, const uintptr_t bases[],
+                  struct pm_location location, uintptr_t *value)
+{
+    if (location.base < PM_BASE_CFA)
+        return location.base == PM_BASE_SAME;
+    uintptr_t address = bases[location.base] + location.offset, at = address - sample->sp;
+
+    if (!location.stored)
+        *value = address;
+    else if (at < sample->stack_size && sample->stack_size - at >= sizeof *value)
+        memcpy(value, sample->stack + at, sizeof *value);
+    else
+        return false;
+    return true;
+}
+
+struct stack {
+    int depth;
+    struct pm_frame frames[PM_PROFILE_DEPTH];
+    uint8_t owners[PM_PROFILE_DEPTH];
+};
+
+/* Returns whether the outermost frame was reached. Leaves room for one more frame. */
+static bool walk(const struct pm_sample *sample, struct stack *stack)
+{
+    uintptr_t bases[] = {[PM_BASE_SP] = sample->sp, [PM_BASE_FP] = sample->fp};
+    uintptr_t pc = sample->pc, caller = sample->link;
+
+    for (stack->depth = 0; stack->depth < PM_PROFILE_DEPTH - 1; caller = 0) {
+        const struct place *place = place_of(pc);
+        const struct pm_rule *rule = &place->rule;
+
+        stack->owners[stack->depth] = place->owner;
+        stack->frames[stack->depth++] = place->frame;
+        if (rule->return_address.base == PM_BASE_NONE)
+            return true;
+        if (!fetch(sample, bases, rule->cfa, &bases[PM_BASE_CFA]) ||
+            !fetch(sample, bases, rule->return_address, &caller) || !caller)
+            return false;
+        /* An epilogue has restored it already, and its slot is below the copy. */
+        (void)fetch(sample, bases, rule->fp, &bases[PM_BASE_FP]);
+        bases[PM_BASE_SP] = bases[PM_BASE_CFA];
+#ifdef __aarch64__
+        caller &= (UINT64_C(1) << 48) - 1; /* pointer authentication */
+#endif
+        pc = caller - 1;
+    }
+    return false;
+}
+
+/* The outermost frame of an MPI call or of a thread of MPI's own, or -1. Calls such as MPI_Wtime,
+ * which pass the monitor by, are the program's time here as they are in the metrics. */
+static int mpi_entry(const struct stack *stack, bool whole)
+{
+    int outermost = -1;
+    bool counted = !whole;
+
+    for (int i = 0; i < stack->depth; i++) {
+        if (stack->owners[i] != PROGRAM)
+            outermost = i;
+        counted |= stack->owners[i] == MONITOR;
+    }
+    return counted || outermost >= stack->depth - 1 - THREAD_START_FRAMES ? outermost : -1;
+}
+
+void pm_unwind_count(const struct pm_sample *sample)
+{
+    struct stack stack;
+    bool whole = walk(sample, &stack);
+    int entry = mpi_entry(&stack, whole);
+    int first = entry < PM_PROFILE_MPI_DEPTH ? 0 : entry + 1 - PM_PROFILE_MPI_DEPTH;
+
+    for (int i = first; i <= entry; i++) {
+        struct pm_frame *frame = &stack.frames[i];
+
+        frame->offset = frame->function ? frame->function : frame->offset;
+        frame->flags = PM_FRAME_MPI | PM_FRAME_COARSE;
+    }
+    if (!whole) {
+        stack.frames[stack.depth++] = (struct pm_frame){.flags = PM_FRAME_CALLERS};
+        known.tree->profile->truncated++;
+    }
+    pm_tree_count(known.tree, stack.frames + first, stack.depth - first);
+}
