@@ -130,15 +130,10 @@ static void print_unfinished(struct box *box)
     json_decref(rows);
 }
 
-static double all_rank_seconds(const json_t *report)
-{
-    return pm_report_covered(report) * pm_json_number(pm_report_global(report), "elapsed_s");
-}
-
 static void print_losses(struct box *box)
 {
     const json_t *report = box->report;
-    double all = all_rank_seconds(report), io = pm_json_number(report, "time.io_s");
+    double all = pm_report_rank_seconds(report), io = pm_json_number(report, "time.io_s");
     double polling = pm_json_number(report, "time.polling_s");
     char text[256];
     int used = snprintf(text, sizeof text, "Core-hours lost: %s of %s",
@@ -185,7 +180,7 @@ static void print_top_calls(struct box *box)
         double seconds = pm_json_number(call, "time_s");
 
         pm_frame_line(&box->frame, "%s %5.5s %9.9s %8.8s  %s", pm_text_pad(name, 24).text,
-                      pm_text_percent(seconds / all_rank_seconds(box->report)).text,
+                      pm_text_percent(seconds / pm_report_rank_seconds(box->report)).text,
                       pm_text_seconds(seconds).text,
                       pm_text_count(pm_json_number(call, "count")).text,
                       main_site(box->report, name, PM_FRAME_INSIDE - 51).text);

@@ -47,8 +47,8 @@ static bool is_worse(const json_t *region, enum pm_metric metric, enum pm_metric
 static const char *communication_loss(const json_t *report)
 {
     const json_t *global = pm_report_global(report);
-    double lost = (1 - pm_report_efficiency(global, PM_COMMUNICATION)) *
-                  pm_json_number(global, "elapsed_s") * pm_report_covered(report);
+    double lost =
+        (1 - pm_report_efficiency(global, PM_COMMUNICATION)) * pm_report_rank_seconds(report);
 
     if (pm_json_number(report, "time.io_s") > lost / 2)
         return "MPI-IO";
@@ -122,8 +122,10 @@ static void set_url(json_t *report, const char *portal)
 
 void pm_report_conclude(json_t *report, const struct pm_config *config)
 {
-    double good = config ? config->bands.good : pm_json_number_or(report, "bands.good", 0.8);
-    double fair = config ? config->bands.fair : pm_json_number_or(report, "bands.fair", 0.6);
+    double good =
+        config ? config->bands.good : pm_json_number_or(report, "bands.good", PM_REPORT_GOOD);
+    double fair =
+        config ? config->bands.fair : pm_json_number_or(report, "bands.fair", PM_REPORT_FAIR);
 
     pm_report_set_core_hours(report);
     pm_json_set(report, "bands", json_pack("{sf sf}", "good", good, "fair", fair));

@@ -1,4 +1,4 @@
-/* The metrics of a report's regions. */
+/* The figures that are read from a report in more than one place, and its metrics. */
 #include <math.h>
 
 #include "reporter/report/report.h"
@@ -11,6 +11,24 @@ json_t *pm_report_global(const json_t *report)
 double pm_report_covered(const json_t *report)
 {
     return pm_json_number_or(report, "coverage.ranks", pm_json_number_or(report, "ranks", 1));
+}
+
+double pm_report_rank_seconds(const json_t *report)
+{
+    return pm_report_covered(report) * pm_json_number(pm_report_global(report), "elapsed_s");
+}
+
+json_t *pm_report_links(const json_t *report)
+{
+    const json_t *links = pm_json_get(report, "peers.links"), *link;
+    json_t *rows = json_array();
+    size_t index;
+
+    json_array_foreach(links, index, link) json_array_append_new(
+        rows,
+        json_pack("{sO sO sO sO}", "from", json_array_get(link, 0), "to", json_array_get(link, 1),
+                  "bytes", json_array_get(link, 2), "messages", json_array_get(link, 3)));
+    return rows;
 }
 
 double pm_report_efficiency(const json_t *region, enum pm_metric metric)
@@ -54,9 +72,9 @@ const char *pm_report_band(const json_t *report, double efficiency)
 
     if (isnan(efficiency))
         return "not measured";
-    if (shown >= pm_json_number_or(report, "bands.good", 0.8))
+    if (shown >= pm_json_number_or(report, "bands.good", PM_REPORT_GOOD))
         return "good";
-    return shown >= pm_json_number_or(report, "bands.fair", 0.6) ? "fair" : "poor";
+    return shown >= pm_json_number_or(report, "bands.fair", PM_REPORT_FAIR) ? "fair" : "poor";
 }
 
 json_t *pm_report_metric_table(void)

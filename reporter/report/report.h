@@ -24,6 +24,10 @@ enum {
     PM_REPORT_VALUES_MAX = 400000, /* an object or an array counts as five */
 };
 
+/* The bands of a report that has none. */
+#define PM_REPORT_GOOD 0.8
+#define PM_REPORT_FAIR 0.6
+
 /* Reads and validates a report. The message names the cause; pm_report_load's starts with the
  * path, where "-" is standard input. */
 json_t *pm_report_load(const char *path, struct pm_error *error);
@@ -40,6 +44,12 @@ json_t *pm_report_global(const json_t *report);
 
 /* How many of the run's ranks the report covers. */
 double pm_report_covered(const json_t *report);
+
+/* The elapsed time of all those ranks together, of which the shares of time are taken. */
+double pm_report_rank_seconds(const json_t *report);
+
+/* A new array of "peers.links" as objects with "from", "to", "bytes" and "messages". */
+json_t *pm_report_links(const json_t *report);
 
 /* One metric of a region, or NAN if it was not measured. */
 double pm_report_efficiency(const json_t *region, enum pm_metric metric);

@@ -92,7 +92,8 @@ static void print_row(FILE *out, const struct pm_column *columns, int count, con
             continue;
         struct pm_phrase cell = pm_text_fit(text ? text : "-", widths[i]);
         int slack = widths[i] - pm_text_width(cell.text);
-        int before = columns[i].cell == PM_CELL_TEXT ? 0 : slack;
+        int before =
+            columns[i].cell == PM_CELL_TEXT || columns[i].cell == PM_CELL_FIXED ? 0 : slack;
 
         spaces += GAP + before;
         if (*cell.text) {

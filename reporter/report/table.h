@@ -3,6 +3,7 @@
 #define PM_TABLE_H
 
 #include <jansson.h>
+#include <stdint.h>
 #include <stdio.h>
 
 enum pm_cell {
@@ -15,6 +16,7 @@ enum pm_cell {
     PM_CELL_EFFICIENCY,
     PM_CELL_FIGURE,
     PM_CELL_RIGHT, /* text, aligned like a number */
+    PM_CELL_FIXED, /* text, left-aligned and never cut: a bar */
 };
 
 struct pm_column {

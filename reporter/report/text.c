@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -181,6 +182,22 @@ struct pm_word pm_text_count(double count)
         snprintf(word.text, sizeof word.text, "%ld", whole);
     else
         snprintf(word.text, sizeof word.text, "%ld,%03ld", whole / 1000, whole % 1000);
+    return word;
+}
+
+struct pm_word pm_text_date(double unix_seconds, enum pm_date_form form)
+{
+    time_t whole = isnan(unix_seconds) ? 0 : unix_seconds;
+    struct pm_word word;
+    struct tm local;
+
+    if (isnan(unix_seconds) || !localtime_r(&whole, &local) ||
+        !strftime(word.text, sizeof word.text,
+                  form == PM_DATE_ISO      ? "%FT%T"
+                  : form == PM_DATE_SPACED ? "%Y %m %d %T"
+                                           : "%F %T %Z",
+                  &local))
+        word.text[0] = '\0';
     return word;
 }
 

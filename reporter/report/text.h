@@ -45,6 +45,14 @@ struct pm_word pm_text_percent(double share);    /* 0.4%, 40% */
 struct pm_word pm_text_figure(double number);    /* 0.00031, 1.25, 1,234 */
 struct pm_word pm_text_efficiency(double share); /* 0.60 */
 
+/* Local time, or nothing for NAN. */
+enum pm_date_form {
+    PM_DATE_READABLE, /* 2026-12-25 17:00:00 UTC */
+    PM_DATE_ISO,      /* 2026-12-25T17:00:00 */
+    PM_DATE_SPACED,   /* 2026 12 25 17:00:00 */
+};
+struct pm_word pm_text_date(double unix_seconds, enum pm_date_form form);
+
 /* "1 rank", "2,048 ranks". */
 struct pm_word pm_text_amount(double count, const char *noun);
 
