@@ -13,6 +13,7 @@ from lab import wait_for
 FLAGS = (
     "--headless",
     "--disable-gpu",
+    "--hide-scrollbars",
     "--disable-quic",
     "--no-first-run",
     "--no-proxy-server",
@@ -88,7 +89,9 @@ class Browser:
         return self.texts(f"{within} tbody td:nth-child({headings.index(label) + 1})")
 
     def overflows(self):
-        return self.run("const all = document.documentElement; return all.scrollWidth > all.clientWidth")
+        return self.run(
+            "const all = document.documentElement; return all.scrollWidth > all.clientWidth"
+        )
 
     def errors(self):
         """What the console got since the last call: exceptions, failed requests, policy violations."""

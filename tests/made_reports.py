@@ -46,10 +46,46 @@ def add_timeline(report, folder, ranks, steps):
     lines = [head | {"rows": [{"rank": rank, "thread": 0, "host": "n1"} for rank in range(ranks)]}]
     for rank in range(ranks):
         work = 200_000 + 400_000 * rank // ranks
-        step = [1_000_000, 3, work, 20_000, 0, 20_000, 700_000 - work, 1, 780_000 - work, 150_000, 2]
+        step = [
+            1_000_000,
+            3,
+            work,
+            20_000,
+            0,
+            20_000,
+            700_000 - work,
+            1,
+            780_000 - work,
+            150_000,
+            2,
+        ]
         lines.append({"row": rank, "calls": [0, *step] + [200_000, *step] * (steps - 1)})
         pair, rest = [rank, (rank + 1) % ranks], [720_000 - work, 4096]
         lines.append({"messages": [*pair, work, *rest] + [*pair, 1_000_000, *rest] * (steps - 1)})
     (folder / "timeline.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     report["trace"] = {"directory": str(folder), "status": "complete"}
     return report
+
+
+HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"';--&amp;" + "W" * 60
+NAMES = {
+    "executable",
+    "user",
+    "account",
+    "partition",
+    "cluster",
+    "host",
+    "function",
+    "file",
+    "name",
+}
+
+
+def hostile(value, key=None):
+    """The same report with markup, quotes and SQL in every name that a user can choose."""
+    if isinstance(value, dict):
+        return {name: hostile(inner, name) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [hostile(inner) for inner in value]
+    chosen = key in NAMES and isinstance(value, str) and not value.startswith(("Global", "MPI_"))
+    return HOSTILE + value if chosen else value

@@ -173,7 +173,7 @@ export function barChart({
       ];
     });
     const ends = (range?.(item) ?? []).filter(known).map((end) => share(1 - end / top));
-    return [boxes, ends.map((y) => svg("rect", { class: "extreme", ...across, y, height: 2 }))];
+    return [boxes, ends.map((y) => svg("rect", { class: "extreme", ...across, y, height: 1 }))];
   });
   const every = Math.ceil(
     items.length / (items.length <= 16 && `${name(items.at(-1))}`.length < 4 ? 16 : 8),

@@ -52,13 +52,14 @@ export function treeRows(metrics, measured) {
 }
 
 // How far the split of communication can be trusted: a word before each figure, and a sentence.
-function splitTerms(split) {
-  if (!split)
-    return {
-      words: {},
-      sentence:
-        "Serialization and transfer need more collectives over all ranks than this run had, or a run with --trace.",
-    };
+function splitTerms({ split, status }) {
+  if (!split) {
+    const need =
+      status === "complete"
+        ? "more collectives over all ranks than this run had, or a run with --trace"
+        : "a run that has finished";
+    return { words: {}, sentence: `Serialization and transfer need ${need}.` };
+  }
   if (split.method === "replay" && split.exact) {
     return {
       words: {},
@@ -117,7 +118,7 @@ const teamSize = (region) => region.openmp && `${plural(region.openmp.threads, "
 export function wholeRun(report, { metrics }) {
   const [region] = report.regions ?? [];
   if (!region) return null;
-  const { words, sentence } = splitTerms(report.split);
+  const { words, sentence } = splitTerms(report);
   const unexplained = !report.split && known(region.efficiency?.serialization);
   return section(
     "efficiency",
@@ -175,14 +176,14 @@ export function regions(report, { metrics }) {
     "Regions",
     h("label.option", {}, explain, "Explain each figure"),
     draw(),
-    all.length > 1 &&
+    all.length > BOXES_AT_FIRST &&
       sortableTable(
         "Regions",
         [
           textColumn("Region", "name", {
             show: (name, region) => button(name, () => reveal(region), { class: "link" }),
           }),
-          numberColumn("Time", "elapsed_s", seconds),
+          numberColumn("Time", "elapsed_s", seconds, { wide: true }),
           numberColumn("Entered", "instances", count, {
             wide: true,
             title: "Summed over the ranks",

@@ -2,6 +2,16 @@
 // Times are nanoseconds. docs/trace.md describes the file.
 
 const REGION_LANES = 3;
+const REGION_TONES = 4;
+const KIND_TONES = new Map(
+  Object.entries({
+    wait: "wait",
+    poll: "wait",
+    collective: "collective",
+    io: "io",
+    setup: "other",
+  }),
+);
 
 // The first index at which the ascending `values` exceed `limit`.
 export function firstAbove(values, limit, from = 0) {
@@ -19,17 +29,27 @@ function inOrder(flat, size, compare) {
   return Array.from({ length: flat.length / size }, (_, i) => i * size).sort(compare);
 }
 
-// Events that do not overlap. `before[i]` is the length of all that precede event i.
-function lane(flat, records) {
-  const [start, end, before] = [0, 0, 1].map((more) => new Float64Array(records.length + more));
+// Events that do not overlap. For each tone in use, `before[i]` is the length of all its events that
+// precede event i, so that its share of any stretch is one subtraction.
+function lane(flat, records, names) {
+  const [start, end] = [new Float64Array(records.length), new Float64Array(records.length)];
   const name = new Uint32Array(records.length);
+  const used = new Set();
   records.forEach((at, i) => {
     start[i] = Math.max(flat[at], i > 0 ? end[i - 1] : 0);
     end[i] = Math.max(start[i], flat[at] + flat[at + 1]);
     name[i] = flat[at + 2];
-    before[i + 1] = before[i] + end[i] - start[i];
+    used.add(names[name[i]].tone);
   });
-  return { start, end, name, before };
+  const tones = [...used].sort().map((tone) => {
+    const before = new Float64Array(records.length + 1);
+    name.forEach(
+      (index, i) =>
+        (before[i + 1] = before[i] + (names[index].tone === tone ? end[i] - start[i] : 0)),
+    );
+    return { tone, before };
+  });
+  return { start, end, name, tones };
 }
 
 // A thread's calls make one lane. Each region goes into the first lane that is free at its start.
@@ -48,7 +68,10 @@ function lanes(flat, names) {
     if (free) free.push(at);
     else if (nested.length < REGION_LANES) nested.push([at]);
   }
-  return { calls: lane(flat, calls), regions: nested.map((records) => lane(flat, records)) };
+  return {
+    calls: lane(flat, calls, names),
+    regions: nested.map((records) => lane(flat, records, names)),
+  };
 }
 
 // `latest[i]` is the last arrival among the messages up to i, and so ascends too.
@@ -94,6 +117,10 @@ export function readEvents(text, runId) {
     if (chunk.calls) append(events[chunk.row], chunk.calls, 3, 0);
     if (chunk.messages) append(messages, chunk.messages, 5, 2);
   }
+  names.forEach((each, i) => {
+    each.tone =
+      each.kind === "region" ? `tint${i % REGION_TONES}` : (KIND_TONES.get(each.kind) ?? "mpi");
+  });
   return {
     names,
     truncated,

@@ -37,7 +37,7 @@ const SHORT_TIMES = [
   [0.9995e-6, 1e-6, "µs"],
   [0, 1e-9, "ns"],
 ];
-const TIMES = [[7200, 3600, "h"], [180, 60, "min"], ...SHORT_TIMES];
+const TIMES = [[7200, 3600, "h"], [999.5, 60, "min"], ...SHORT_TIMES];
 const SIZES = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]
   .map((name, i) => [1024 ** i, 1024 ** i, name])
   .reverse();

@@ -5,57 +5,45 @@ import { timeTicks } from "./format.js";
 
 export const AXIS_HEIGHT = 22;
 export const REGION_HEIGHT = 13;
-export const KIND_TONES = {
-  send: "mpi",
-  receive: "mpi",
-  one_sided: "mpi",
-  wait: "wait",
-  poll: "wait",
-  collective: "collective",
-  io: "io",
-  setup: "other",
-};
 
 const MESSAGES_AT_MOST = 600;
 const LABEL_WIDTH = 44;
 
 // The page's colors, which follow its light or dark scheme. Each is #rrggbb.
-export function palette(element, names) {
+function palette(element) {
   const style = getComputedStyle(element);
   const color = (tone) => style.getPropertyValue(`--${tone}`).trim();
   const channels = (tone) => [1, 3, 5].map((at) => parseInt(color(tone).slice(at, at + 2), 16));
-  const ofName = ({ kind }, i) =>
-    channels(kind === "region" ? `tint${i % 4}` : (KIND_TONES[kind] ?? "mpi"));
-  return {
-    color,
-    useful: channels("useful"),
-    card: channels("card"),
-    names: names.map(ofName),
-    font: style.fontFamily,
-  };
+  const pixels = {};
+  const pixel = (tone) =>
+    (pixels[tone] ??= new Uint32Array(Uint8Array.of(...channels(tone), 255).buffer)[0]);
+  return { color, pixel, font: style.fontFamily };
 }
 
-// One line of pixels. Each mixes the background with an event's color, by how much events cover it.
-function shade(pixels, { start, end, name, before }, { from, span }, colors, background) {
-  const width = pixels.length / 4;
+// Fills the `pixels` of one lane. A column that holds several events is a stacked bar of their tones.
+function shade(pixels, width, { start, end, tones }, { from, span }, colors) {
+  const height = pixels.length / width;
   const step = span / width;
-  const coveredUpTo = (time, i) =>
-    before[i] + (i < start.length ? Math.max(0, time - start[i]) : 0);
-  let i = firstAbove(end, from);
-  let covered = coveredUpTo(from, i);
-  for (let x = 0; x < width; x++) {
+  const inks = tones.map(({ tone }) => colors.pixel(tone));
+  const covered = new Float64Array(tones.length);
+  let i = 0;
+  for (let x = -1; x < width; x++) {
     const edge = from + (x + 1) * step;
-    const next = end[i] > edge ? i : firstAbove(end, edge, i);
-    const total = coveredUpTo(edge, next);
-    // A short call must not vanish, so the least share is still a visible one.
-    const part = total > covered ? Math.max(0.15, (total - covered) / step) : 0;
-    const longer = start[next] < edge && end[next] - start[next] > end[i] - start[i] ? next : i;
-    const color = colors[name[longer]] ?? background;
-    for (let c = 0; c < 3; c++)
-      pixels[4 * x + c] = background[c] + part * (color[c] - background[c]);
-    pixels[4 * x + 3] = 255;
-    i = next;
-    covered = total;
+    if (end[i] <= edge) i = firstAbove(end, edge, i);
+    const begun = i < start.length ? Math.max(0, edge - start[i]) : 0;
+    let filled = 0;
+    let y = 0;
+    for (let t = 0; t < tones.length; t++) {
+      const { before } = tones[t];
+      const total = before[i] + (begun > 0 && before[i + 1] > before[i] ? begun : 0);
+      if (x >= 0 && total > covered[t]) {
+        filled += (total - covered[t]) / step;
+        // However short a call is, it must not vanish.
+        const bottom = Math.min(height, Math.max(1, Math.round(filled * height)));
+        for (; y < bottom; y++) pixels[y * width + x] = inks[t];
+      }
+      covered[t] = total;
+    }
   }
 }
 
@@ -80,34 +68,33 @@ function paintRows(context, events, view, colors) {
   const callHeight =
     view.rowHeight - view.regionLanes * REGION_HEIGHT - (view.rowHeight > 8 ? 3 : 1);
   const strips = rows.flatMap((row, i) => {
-    const top = AXIS_HEIGHT + (first + i) * view.rowHeight - view.scroll;
+    const top = i * view.rowHeight;
     return [
       ...row.regions
         .slice(0, view.regionLanes)
-        .map((lane, depth) => [lane, top + depth * REGION_HEIGHT, REGION_HEIGHT - 1, colors.card]),
-      [row.calls, top + view.regionLanes * REGION_HEIGHT, callHeight, colors.useful],
+        .map((lane, depth) => [lane, top + depth * REGION_HEIGHT, REGION_HEIGHT - 1, "card"]),
+      [row.calls, top + view.regionLanes * REGION_HEIGHT, callHeight, "useful"],
     ];
   });
-  const line = context.canvas.width;
-  const image = new ImageData(line, strips.length);
-  strips.forEach(([lane, , , background], i) =>
-    shade(
-      image.data.subarray(4 * line * i, 4 * line * (i + 1)),
-      lane,
-      view,
-      colors.names,
-      background,
-    ),
-  );
-  const source = new OffscreenCanvas(line, strips.length);
+  const { width } = view;
+  const image = new ImageData(width, rows.length * view.rowHeight);
+  const pixels = new Uint32Array(image.data.buffer);
+  for (const [lane, top, height, background] of strips) {
+    const strip = pixels
+      .subarray(top * width, (top + height) * width)
+      .fill(colors.pixel(background));
+    shade(strip, width, lane, view, colors);
+  }
+  const source = new OffscreenCanvas(image.width, image.height);
   source.getContext("2d").putImageData(image, 0, 0);
 
+  const origin = AXIS_HEIGHT + first * view.rowHeight - view.scroll;
   context.imageSmoothingEnabled = false;
+  context.drawImage(source, 0, origin);
   context.fillStyle = colors.color("on-tone");
-  strips.forEach(([lane, top, height], i) => {
-    context.drawImage(source, 0, i, line, 1, 0, top, view.width, height);
-    if (height >= 11) label(context, lane, events.names, view, top + height / 2);
-  });
+  for (const [lane, top, height] of strips) {
+    if (height >= 11) label(context, lane, events.names, view, origin + top + height / 2);
+  }
 }
 
 // Returns false if there are too many to tell apart, and then paints none.
@@ -153,7 +140,8 @@ function paintAxis(context, view, colors) {
 
 // `view` is {from, span, scroll, width, height, rowHeight, regionLanes}, its lengths in CSS pixels.
 // Returns whether the messages are shown.
-export function paint(canvas, events, view, colors) {
+export function paint(canvas, events, view) {
+  const colors = palette(canvas);
   canvas.width = Math.round(view.width * devicePixelRatio);
   canvas.height = Math.round(view.height * devicePixelRatio);
   const context = canvas.getContext("2d");

@@ -4,7 +4,7 @@ import { legend, readout } from "./chart.js";
 import { button, fill, h } from "./dom.js";
 import { firstAbove } from "./events.js";
 import { count, joined, plural, seconds } from "./format.js";
-import { AXIS_HEIGHT, KIND_TONES, REGION_HEIGHT, paint, palette } from "./paint.js";
+import { AXIS_HEIGHT, REGION_HEIGHT, paint } from "./paint.js";
 
 const HEIGHT_AT_MOST = 560;
 const SHORTEST_SPAN_NS = 200;
@@ -49,7 +49,7 @@ function describe({ names }, row, time) {
 }
 
 function rowLabels(rows, { scroll, rowHeight, height }) {
-  const every = Math.ceil(16 / rowHeight);
+  const every = [1, 2, 4].find((step) => step * rowHeight >= 20);
   const labels = [];
   for (
     let i = every * Math.ceil(scroll / rowHeight / every);
@@ -139,7 +139,7 @@ export function timeline(events) {
   function draw() {
     view.width = canvas.clientWidth;
     if (view.width === 0) return;
-    const withMessages = paint(canvas, events, view, palette(canvas, events.names));
+    const withMessages = paint(canvas, events, view);
     fill(labels, rowLabels(rows, view));
     if (scrollbar) scrollbar.value = view.scroll;
     shown.textContent = joined(
@@ -168,7 +168,7 @@ export function timeline(events) {
   steer(canvas, view, { zoom, move, point });
   new ResizeObserver(draw).observe(canvas);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
-  const tones = new Set(events.names.map(({ kind }) => KIND_TONES[kind]));
+  const tones = new Set(events.names.map(({ tone }) => tone));
   return h(
     "figure.chart.timeline",
     {},
@@ -198,6 +198,7 @@ export function timeline(events) {
       {},
       `${plural(events.count, "call")} and regions, ${count(events.messages.sent.length)} messages. `,
       events.messages.sent.length > 0 && "A line is a message, with a dot where it arrived. ",
+      "Where calls are narrower than a pixel, their height is their share of the time. ",
       events.truncated && "The timeline ends early.",
     ),
   );

@@ -60,6 +60,8 @@ function timelineHolder(report, embedded) {
     ),
   );
   function show(text) {
+    // Choosing the same file again must count as a change.
+    picker.value = "";
     try {
       return fill(holder, text ? timeline(readEvents(text, report.run_id)) : offer);
     } catch (error) {
