@@ -10,7 +10,12 @@ libpopmeter_la_SOURCES = \
 libpopmeter_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete -pthread
 
 # The other half of the API, which is compiled into each monitor.
-MONITOR_API_SOURCES = lib/monitor/api.h
+MONITOR_API_SOURCES = \
+	lib/monitor/api.h \
+	lib/monitor/channel.c lib/monitor/channel.h \
+	lib/monitor/collect.c \
+	lib/monitor/regions.c lib/monitor/regions.h \
+	lib/monitor/tally.c lib/monitor/tally.h
 
 include_HEADERS += api/popmeter.h api/popmeter.f90
 talpincludedir = $(pkgincludedir)/talp
