@@ -57,7 +57,15 @@ export function pickable(element, amount, find, pick) {
   element.addEventListener("pointermove", point);
   element.addEventListener("pointerdown", point);
   element.addEventListener("keydown", (event) => {
-    const to = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: amount - 1 }[event.key];
+    const [back, on] = [at - 1, at + 1];
+    const to = {
+      ArrowLeft: back,
+      ArrowUp: back,
+      ArrowRight: on,
+      ArrowDown: on,
+      Home: 0,
+      End: amount - 1,
+    }[event.key];
     if (to === undefined) return;
     event.preventDefault();
     go(to);

@@ -79,9 +79,3 @@ export function switcher(label, choices, choose) {
   press(0);
   return choices.length > 1 && h("div.switcher", { role: "group", "aria-label": label }, buttons);
 }
-
-export function download(name, content) {
-  const href = URL.createObjectURL(new Blob([content], { type: "text/plain" }));
-  h("a", { href, download: name }).click();
-  URL.revokeObjectURL(href);
-}

@@ -11,6 +11,7 @@ const timeline = (report) =>
 fill(
   document.querySelector("main"),
   comparison
-    ? renderComparison(comparison, { metrics })
+    ? renderComparison(comparison)
     : await renderJob(reports, (report) => report, { metrics, timeline, bands: reports[0]?.bands }),
 );
+document.title = `${document.querySelector("h1").textContent.trim()} · popmeter`;

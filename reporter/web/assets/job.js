@@ -4,7 +4,7 @@ import { button, fill, h, section } from "./dom.js";
 import { ratedColumn } from "./efficiency.js";
 import { count, hours, moment, plural, seconds } from "./format.js";
 import { renderReport } from "./report.js";
-import { jobName, runTitle, statusMark, stepName } from "./summary.js";
+import { jobName, statusMark, stepName } from "./summary.js";
 import { barColumn, numberColumn, sortableTable, textColumn } from "./table.js";
 
 const costliest = (runs) =>
@@ -37,10 +37,7 @@ function runTable(runs, current, bands, title, choose) {
 // `options.first` is one of them, the one that lost the most is shown first.
 export async function renderJob(runs, load, options) {
   const show = async (run, level) => renderReport(await load(run), { ...options, level, run });
-  if (runs.length === 1) {
-    document.title = `${runTitle(runs[0])} · popmeter`;
-    return show(runs[0], "h1");
-  }
+  if (runs.length === 1) return show(runs[0], "h1");
 
   const names = new Set(runs.map((run) => jobName(run.job)));
   const title = names.size === 1 && [...names][0];
@@ -67,9 +64,8 @@ export async function renderJob(runs, load, options) {
     },
   );
   await choose(first);
-  document.title = `${title || plural(runs.length, "run")} · popmeter`;
   return [
-    h("h1.title", {}, title || "Runs"),
+    h("h1.title", {}, title || "Several runs"),
     section("runs", plural(runs.length, "run"), list),
     holder,
   ];

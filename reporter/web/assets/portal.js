@@ -67,20 +67,10 @@ async function jobPage({ job, cluster, restart }, { bands }) {
 }
 
 async function comparePage({ runs, scaling }) {
-  const [comparison, metrics] = await Promise.all([
-    request("api/v1/compare", { runs, scaling }),
-    metricTable(),
-  ]);
+  const comparison = await request("api/v1/compare", { runs, scaling });
+  const keyOf = ({ position }) => runs.split(",")[position].split(":")[1];
   return renderComparison(comparison, {
-    metrics,
-    runLink: (label, run) =>
-      pageLink(label, {
-        run: run.run_id,
-        key: runs
-          .split(",")
-          .find((each) => each.startsWith(`${run.run_id}:`))
-          ?.split(":")[1],
-      }),
+    runLink: (label, run) => pageLink(label, { run: run.run_id, key: keyOf(run) }),
     scalingLink: (label, kind) => pageLink(label, { ...query, scaling: kind }),
   });
 }

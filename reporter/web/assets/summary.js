@@ -23,7 +23,7 @@ export function jobName(job) {
 export const stepName = (job) =>
   joined(given(job?.step) && `step ${job.step}`, job?.restart > 0 && `restart ${job.restart}`);
 
-export const runTitle = (report) => joined(report.executable, jobName(report.job)) || "MPI run";
+const runTitle = (report) => joined(report.executable, jobName(report.job)) || "MPI run";
 
 export function heading(report, { level = "h1", links, run }) {
   const job = report.job ?? {};
