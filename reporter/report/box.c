@@ -35,6 +35,13 @@ static bool is_shown(const struct box *box, const json_t *region, enum pm_metric
     return parent != PM_COMMUNICATION || whole_run || !isnan(pm_report_efficiency(region, metric));
 }
 
+/* The OpenMP metrics take the room of the empty lines. */
+static void print_space(struct box *box)
+{
+    if (box->full || !is_shown(box, pm_report_global(box->report), PM_OPENMP_PARALLEL))
+        pm_frame_line(&box->frame, "%s", "");
+}
+
 static int shown_parent(const struct box *box, const json_t *region, int metric)
 {
     do
@@ -113,10 +120,10 @@ static void print_unfinished(struct box *box)
     else
         snprintf(which, sizeof which, "%s of its %s", pm_text_count(covered).text,
                  pm_text_amount(ranks, "rank").text);
-    snprintf(text, sizeof text, "%s It covers %s.",
-             running        ? "The run is still running."
-             : all_finished ? "This report is partial."
-                            : "The run did not finish, so this report is partial.",
+    snprintf(text, sizeof text, "%s report covers %s.",
+             running        ? "The job is still running; this"
+             : all_finished ? "This partial"
+                            : "The run did not finish; this partial",
              which);
     pm_frame_paragraph(&box->frame, "fair", "", text);
 
@@ -212,7 +219,7 @@ static void print_advice(struct box *box)
         char number[24], title[1024];
 
         if (!index)
-            pm_frame_space(&box->frame);
+            print_space(box);
         bool whole = box->full || !index || box->frame.lines + needed <= HEIGHT;
         snprintf(number, sizeof number, "%zu. ", index + 1);
         snprintf(title, sizeof title, cost > 0 ? "%s (%s core-hours)" : "%s",
@@ -242,9 +249,9 @@ static void print_whole_run(struct box *box)
     pm_frame_paragraph(&box->frame, "bold", "", pm_json_text_or(report, "verdict", ""));
     if (!pm_json_text_is(report, "status", "complete"))
         print_unfinished(box);
-    pm_frame_space(&box->frame);
+    print_space(box);
     print_tree(box, global);
-    pm_frame_space(&box->frame);
+    print_space(box);
     print_losses(box);
     print_top_calls(box);
     print_advice(box);

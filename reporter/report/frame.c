@@ -49,11 +49,6 @@ void pm_frame_line(struct pm_frame *frame, const char *format, ...)
     frame->lines++;
 }
 
-void pm_frame_space(struct pm_frame *frame)
-{
-    pm_frame_line(frame, "%s", "");
-}
-
 void pm_frame_paragraph(struct pm_frame *frame, const char *color, const char *lead,
                         const char *text)
 {

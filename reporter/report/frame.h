@@ -19,7 +19,6 @@ void pm_frame_close(struct pm_frame *frame);
 /* One line, which may hold colors. The caller has made it safe and no wider than the inside. */
 void pm_frame_line(struct pm_frame *frame, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void pm_frame_space(struct pm_frame *frame);
 
 /* Any text, wrapped, after `lead`; further lines are indented as far. `color` is a word for
  * pm_text_color. */

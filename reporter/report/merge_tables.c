@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "reporter/report/fold.h"
 #include "reporter/report/report.h"
@@ -85,10 +84,19 @@ static int by_site_time(const void *a, const void *b)
     return pm_json_compare_down(a, b, "time_s", "offset");
 }
 
+static int traffic_order(const json_t *bin)
+{
+    static const char *const order[] = {"point_to_point", "collective", "one_sided", NULL};
+    int place = 0;
+
+    while (order[place] && !pm_json_text_is(bin, "kind", order[place]))
+        place++;
+    return place;
+}
+
 static int by_kind_and_size(const void *a, const void *b)
 {
-    int kind = strcmp(pm_json_text_or(*(json_t *const *)b, "kind", ""),
-                      pm_json_text_or(*(json_t *const *)a, "kind", ""));
+    int kind = traffic_order(*(json_t *const *)a) - traffic_order(*(json_t *const *)b);
 
     return kind ? kind : pm_json_compare_down(b, a, "min_bytes", "kind");
 }

@@ -118,15 +118,21 @@ static json_t *gather(char *const *names, const struct pm_fetch_options *options
     return runs;
 }
 
-static void conclude(json_t *report, const char *config_path)
+/* A saved report keeps the words and the bands of the site where it ran, unless the user names
+ * other settings. */
+static int conclude(json_t *report, const char *config_path, struct pm_error *error)
 {
-    struct pm_error error;
-    struct pm_config *config = pm_config_load(config_path, &error);
+    if (pm_json_text(report, "verdict") && !config_path)
+        return 0;
 
+    struct pm_config *config = pm_config_load(config_path, error);
+    if (!config && config_path)
+        return -1;
     if (!config)
-        pm_warn("%s; going on without the site's settings", error.text);
+        pm_warn("%s; going on without the site's settings", error->text);
     pm_report_conclude(report, config);
     pm_config_free(config);
+    return 0;
 }
 
 json_t *pm_sources_read(char *const *names, const struct pm_fetch_options *options,
@@ -140,14 +146,12 @@ json_t *pm_sources_read(char *const *names, const struct pm_fetch_options *optio
         json_t *report = json_array_size(parts) > 1 ? pm_report_merge(parts, error)
                                                     : json_incref(json_array_get(parts, 0));
 
-        if (!report) {
+        if (!report || conclude(report, options->config, error) < 0) {
+            json_decref(report);
             json_decref(reports);
             reports = NULL;
             break;
         }
-        /* A saved report keeps the words and the bands of the site where it ran. */
-        if (!pm_json_text(report, "verdict") || options->config)
-            conclude(report, options->config);
         json_array_append_new(reports, report);
     }
     json_decref(runs);
