@@ -151,7 +151,8 @@ static bool step_register(struct machine *m, uint8_t instruction, uint64_t numbe
         m->rule.cfa = (struct pm_location){leb(&m->at, false), base_of(number), false};
         return true;
     case DEF_CFA_SF:
-        m->rule.cfa = (struct pm_location){leb(&m->at, true) * m->data_unit, base_of(number), false};
+        m->rule.cfa =
+            (struct pm_location){leb(&m->at, true) * m->data_unit, base_of(number), false};
         return true;
     case DEF_CFA_REGISTER:
         m->rule.cfa.base = base_of(number);

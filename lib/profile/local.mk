@@ -12,4 +12,4 @@ layer_profile_la_SOURCES = \
 	lib/profile/sampler.c lib/profile/sampler.h \
 	lib/profile/unwind.c lib/profile/unwind.h
 layer_profile_la_LIBADD = libprofile.la
-layer_profile_la_LDFLAGS = $(MODULE_LDFLAGS) -pthread
+layer_profile_la_LDFLAGS = -module $(MODULE_LDFLAGS) -pthread

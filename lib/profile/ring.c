@@ -30,7 +30,8 @@ enum {
     RING_BYTES_MIN = 128 << 10,
 };
 
-/* The start of a sample. After `stack_size` bytes of stack comes the number of them that are set. */
+/* The start of a sample. After `stack_size` bytes of stack comes the number of them that are set.
+ */
 struct sample_record {
     struct perf_event_header header;
     uint64_t abi, registers[REGISTERS], stack_size;

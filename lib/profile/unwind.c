@@ -60,7 +60,8 @@ void pm_unwind_refresh(void)
 
 static bool contains(const struct dl_phdr_info *info, uintptr_t address)
 {
-    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++)
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++)
         if (part->p_type == PT_LOAD && address - info->dlpi_addr - part->p_vaddr < part->p_memsz)
             return true;
     return false;
@@ -68,9 +69,9 @@ static bool contains(const struct dl_phdr_info *info, uintptr_t address)
 
 static enum owner owner_of(const struct dl_phdr_info *info)
 {
-    static const char *const mpi[] = {"libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal",
-                                      "libopen-rte", "libpmi", "mca_", "libucp.", "libuct",
-                                      "libucs.", "libfabric.", "libpsm"};
+    static const char *const mpi[] = {
+        "libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal", "libopen-rte", "libpmi",
+        "mca_",    "libucp.", "libuct",   "libucs.",    "libfabric.",  "libpsm"};
 
     if (contains(info, known.monitor))
         return MONITOR;
@@ -107,7 +108,8 @@ static int describe(struct dl_phdr_info *info, size_t size, void *data)
     (void)size;
     if (!contains(info, place->pc))
         return 0;
-    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++)
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++)
         if (part->p_type == PT_GNU_EH_FRAME)
             start = pm_cfi_find((const uint8_t *)(info->dlpi_addr + part->p_vaddr), place->pc,
                                 &place->rule);
