@@ -1,0 +1,147 @@
+#include "reporter/portal/routes.h"
+
+#include <string.h>
+
+#include "reporter/portal/monitoring.h"
+#include "reporter/portal/query.h"
+#include "reporter/web/web.h"
+
+#define LIST                                                                                       \
+    "user account partition application cluster job status from to min_efficiency "                \
+    "max_efficiency sort order limit offset"
+
+static pm_handler get_asset, refuse_unknown;
+
+static const struct pm_route routes[] = {
+    {"POST", "/api/v1/runs", "post_run", PM_FOR_INGEST, "", pm_post_run, true},
+    {"GET", "/api/v1/runs", "runs", PM_FOR_USERS, "job cluster restart user limit offset",
+     pm_list_runs, false},
+    {"GET", "/api/v1/runs/*", "run", PM_FOR_USERS, "key job cluster restart user", pm_get_run,
+     false},
+    {"GET", "/api/v1/jobs", "jobs", PM_FOR_USERS, LIST, pm_list_jobs, false},
+    {"GET", "/api/v1/jobs.csv", "jobs_csv", PM_FOR_USERS, LIST, pm_export_jobs, false},
+    {"GET", "/api/v1/history", "history", PM_FOR_USERS, LIST, pm_get_history, false},
+    {"GET", "/api/v1/overview", "overview", PM_FOR_STAFF, LIST, pm_get_overview, false},
+    {"GET", "/api/v1/overview.csv", "overview_csv", PM_FOR_STAFF, LIST, pm_export_overview, false},
+    {"GET", "/api/v1/session", "session", PM_FOR_USERS, "", pm_get_session, false},
+    {"DELETE", "/api/v1/session", "log_out", PM_FOR_USERS, "", pm_log_out, false},
+    {"POST", "/api/v1/logins", "create_login", PM_FOR_COMMANDS, "", pm_create_login, false},
+    {"GET", "/login", "log_in", PM_FOR_ANYONE, "token job cluster", pm_log_in, false},
+    {"GET", "/healthz", "healthz", PM_FOR_ANYONE, NULL, pm_get_health, false},
+    {"GET", "/metrics", "metrics", PM_FOR_ANYONE, NULL, pm_get_metrics, false},
+    {"GET", "/", "page", PM_FOR_ANYONE, NULL, get_asset, false},
+    {"GET", "/assets/*", "asset", PM_FOR_ANYONE, NULL, get_asset, false},
+    {"", "", "unknown", PM_FOR_ANYONE, NULL, refuse_unknown, false},
+};
+enum { ROUTES = sizeof routes / sizeof *routes };
+_Static_assert((int)ROUTES <= (int)PM_ROUTES_MAX, "each route needs its counters");
+
+static const char *header(const struct pm_request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+static bool has_path(const struct pm_route *route, const char *path)
+{
+    size_t length = strcspn(route->path, "*");
+
+    if (!route->path[length])
+        return *path && strcmp(route->path, path) == 0;
+    return strncmp(route->path, path, length) == 0 && path[length] && !strchr(path + length, '/');
+}
+
+static struct pm_reply refuse_unknown(struct pm_request *request)
+{
+    char methods[32] = "";
+
+    for (const struct pm_route *route = routes; route < routes + ROUTES; route++) {
+        size_t used = strlen(methods);
+
+        if (has_path(route, request->path))
+            snprintf(methods + used, sizeof methods - used, "%s%s", used ? ", " : "",
+                     route->method);
+    }
+    if (!*methods)
+        return pm_reply_error(MHD_HTTP_NOT_FOUND, "there is no such route");
+
+    struct pm_reply reply =
+        pm_reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "this route does not take that method");
+    pm_reply_header(reply, "Allow", methods);
+    return reply;
+}
+
+static struct pm_reply get_asset(struct pm_request *request)
+{
+    const struct pm_web_asset *asset = pm_web_asset_find(request->path);
+    const char *cached = header(request, "If-None-Match");
+
+    if (!asset)
+        return pm_reply_error(MHD_HTTP_NOT_FOUND, "there is no such file");
+
+    struct pm_reply reply = {
+        cached && strstr(cached, asset->etag) ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK,
+        MHD_create_response_from_buffer(asset->size, (void *)asset->data, MHD_RESPMEM_PERSISTENT)};
+    pm_reply_header(reply, "Content-Type", asset->type);
+    pm_reply_header(reply, "ETag", asset->etag);
+    pm_reply_header(reply, "Cache-Control", "no-cache");
+    return reply;
+}
+
+const struct pm_route *pm_route_find(const char *method, const char *path)
+{
+    const struct pm_route *route = routes;
+
+    /* A link checker's HEAD must not spend a login link. */
+    if (strcmp(method, "HEAD") == 0 && strcmp(path, "/login") != 0)
+        method = "GET";
+    while (route < routes + ROUTES - 1 &&
+           !(strcmp(route->method, method) == 0 && has_path(route, path)))
+        route++;
+    return route;
+}
+
+int pm_route_index(const struct pm_route *route)
+{
+    return route - routes;
+}
+
+struct header_count {
+    const char *name;
+    int count;
+};
+
+static enum MHD_Result count_header(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value)
+{
+    struct header_count *counted = context;
+
+    (void)kind, (void)value;
+    counted->count += strcasecmp(name, counted->name) == 0;
+    return MHD_YES;
+}
+
+int pm_route_admit(const struct pm_route *route, struct pm_request *request, struct pm_error *error)
+{
+    const struct pm_access *access = &request->portal->access;
+    struct header_count users = {access->user_header, 0};
+    struct pm_claims claims = {
+        .authorization = header(request, "Authorization"),
+        .session =
+            MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, PM_SESSION_COOKIE),
+        .proxy_secret = header(request, "X-Popmeter-Proxy-Secret"),
+        .proxy_user = header(request, access->user_header),
+    };
+
+    /* A proxy that adds its header to the client's own has vouched for neither. */
+    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, count_header, &users);
+    if (users.count > 1)
+        claims.proxy_secret = NULL;
+
+    int status = pm_access_admit(access, &claims, route->audience, &request->viewer, error);
+    if (status)
+        return status;
+    if (route->parameters &&
+        pm_query_parse(request->connection, route->parameters, &request->filter, error) < 0)
+        return MHD_HTTP_BAD_REQUEST;
+    return pm_access_confine(&request->viewer, &request->filter, error);
+}

@@ -1,0 +1,56 @@
+/* The `totals` table in memory, 44 bytes a job, for lists and overviews.
+ *
+ * Any filter may meet any order, and no set of B-tree indexes serves all those pairs without some
+ * of them reading a million rows through SQLite. A scan of this array takes a few milliseconds
+ * whatever is asked, and leaves a post few indexes to write. The database stays the only truth:
+ * the catalog is filled from it, at the start and after each commit. Thread-safe. */
+#ifndef PM_CATALOG_H
+#define PM_CATALOG_H
+
+#include <stddef.h>
+
+#include "reporter/portal/store/database.h"
+#include "reporter/portal/store/filter.h"
+
+struct pm_entry {
+    uint32_t names[PM_FIELDS]; /* rows of `names` */
+    uint32_t started;
+    float efficiency; /* NAN if not measured */
+    float core_hours, lost, elapsed;
+    uint32_t ranks : 28, status : 2, whole : 1, share : 1;
+};
+
+/* A filter with its names looked up. */
+struct pm_selection {
+    uint32_t names[PM_FIELDS]; /* 0 matches all */
+    bool by_application;       /* selects applications' shares, not whole jobs */
+    int status;
+    int64_t from, to;
+    float min_efficiency, max_efficiency;
+    bool only_rows; /* nothing but `rows` can match */
+    uint32_t *rows;
+    size_t row_count;
+};
+
+struct pm_catalog;
+
+struct pm_catalog *pm_catalog_create(void);
+void pm_catalog_destroy(struct pm_catalog *catalog);
+
+/* Replaces everything, or only one job's entries. -1 if memory ran out. */
+int pm_catalog_load(struct pm_catalog *catalog, struct pm_db *db);
+int pm_catalog_refresh(struct pm_catalog *catalog, struct pm_db *db, int64_t job);
+
+size_t pm_catalog_jobs(const struct pm_catalog *catalog);
+
+/* -1 if memory ran out. Clear the selection in either case. */
+int pm_selection_init(struct pm_selection *selection, struct pm_db *db,
+                      const struct pm_filter *filter);
+void pm_selection_clear(struct pm_selection *selection);
+
+/* Shows `visit` each selected entry and its row of `totals`, oldest or newest first. */
+typedef void pm_visitor(void *context, uint32_t row, const struct pm_entry *entry);
+void pm_catalog_scan(struct pm_catalog *catalog, const struct pm_selection *selection,
+                     bool oldest_first, pm_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,30 @@
+/* The rules by which a report enters the tables. Call these inside a write transaction. */
+#ifndef PM_RECORD_H
+#define PM_RECORD_H
+
+#include <stddef.h>
+
+#include "reporter/portal/store/headline.h"
+
+enum pm_result { PM_CREATED, PM_UPDATED, PM_UNCHANGED, PM_CONFLICTING };
+
+extern const char *const pm_result_names[PM_CONFLICTING];
+
+struct pm_record {
+    struct pm_headline headline;
+    const char *body; /* the report's JSON */
+    size_t size;
+    enum pm_source source;
+    int64_t job, run; /* rows; found by pm_record_post */
+    enum pm_result result;
+};
+
+/* Stores a whole report or a node's part, unless the run already has a better one. A part that
+ * disagrees with its run on the number of ranks is PM_CONFLICTING, and changes nothing. */
+void pm_record_post(struct pm_db *db, struct pm_record *record);
+
+/* Stores the merge of a run's parts, made when `parts_posted` of them had come, unless a later
+ * merge is there. A NULL body only notes that nothing came of merging them. */
+void pm_record_merge(struct pm_db *db, struct pm_record *record, int64_t parts_posted);
+
+#endif
