@@ -59,6 +59,17 @@ void pm_config_free(struct pm_config *config);
 /* The site's version of a rule, or NULL. `config` may be NULL. */
 const struct pm_config_advice *pm_config_advice(const struct pm_config *config, const char *rule);
 
+/* Whether the site has somewhere to post reports. */
+static inline bool pm_config_posts(const struct pm_config *config)
+{
+    return config->portal.url || config->portal.post_url;
+}
+
+static inline const char *pm_config_page_dir(const struct pm_config *config)
+{
+    return config->monitor.page_dir ? config->monitor.page_dir : "/dev/shm";
+}
+
 /* Whether one of a list's globs matches `word`. A NULL list matches nothing. */
 bool pm_config_list_has(const char *list, const char *word);
 

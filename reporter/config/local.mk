@@ -10,4 +10,7 @@ gen/reporter/config/layout.h: Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	way() { echo "#define $$1 \"$$(realpath -ms --relative-to="$$2" "$$3")\""; } && { \
 	    way PM_COMMANDS_TO_SYSCONF '$(commanddir)' '$(sysconfdir)'; \
+	    way PM_COMMANDS_TO_LIB '$(commanddir)' '$(libdir)'; \
+	    way PM_PLUGIN_TO_SYSCONF '$(libdir)/slurm' '$(sysconfdir)'; \
+	    way PM_PLUGIN_TO_COMMANDS '$(libdir)/slurm' '$(commanddir)'; \
 	} >$@
