@@ -120,6 +120,20 @@ class Cluster:
         """Waits until no job is left, so that every epilog has run."""
         wait_for(lambda: not self.output("squeue", "-h", user="root"), 120)
 
+    def settle(self):
+        """Waits until no job is left and the nodes have posted everything."""
+        self.wait()
+        wait_for(lambda: not list(self.folder.glob("nodes/*/spool/queue/*.json")))
+
+    def leftovers(self):
+        """The files of jobs that are still on the nodes."""
+        script = "find /dev/shm -path '*/popmeter-*/*'"
+        pages = [self.output("sh", "-c", script, user="root", host=host) for host in ("n1", "n2")]
+        return [*self.folder.glob("nodes/*/run/*"), *filter(None, pages)]
+
+    def last_job(self):
+        return max(self.output("squeue", "-h", "-tall", "-o", "%A").split(), key=int)
+
     def job_output(self, job, user="alice"):
         self.wait()
         return (self.home(user) / f"slurm-{job}.out").read_text()
@@ -150,6 +164,11 @@ class Cluster:
         runs = self.get(f"/api/v1/runs?job={job}")["runs"]
         found = [self.get(f"/api/v1/runs/{run['run_id']}") for run in runs]
         return sorted(found, key=lambda report: report.get("started_unix_s", 0))
+
+    def delivered(self, job):
+        """The job's reports, once it has ended and they have all arrived."""
+        self.settle()
+        return self.reports(job)
 
 
 def stop(child):

@@ -1,0 +1,57 @@
+"""One cluster serves all of these tests, and each finds it idle and freshly configured."""
+
+import shutil
+
+import pytest
+from cluster import running_cluster, stop
+from endpoint import Endpoint
+from lab import TESTS
+
+
+@pytest.fixture(scope="package")
+def shared_cluster(prefix):
+    with running_cluster(prefix) as cluster:
+        cluster.start_portal()
+        yield cluster
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    cluster = shared_cluster
+    yield cluster
+    cluster.configure()
+    cluster.plug()
+    for user in ("alice", "bob"):
+        cluster.output("scancel", "--user", user, user="root")
+    cluster.wait()
+    for host in ("n1", "n2"):
+        shutil.rmtree(cluster.local(host) / "spool", ignore_errors=True)
+    assert cluster.output("sinfo", "-h", "-p", "main", "-o", "%t") == "idle"
+
+
+@pytest.fixture
+def endpoint(cluster):
+    """Takes the portal's place."""
+    endpoint = Endpoint(cluster.folder / "endpoint")
+    (endpoint.folder / "port").unlink(missing_ok=True)
+    server = cluster.start(*endpoint.command(), user="root")
+    endpoint.section = {"url": f"http://127.0.0.1:{endpoint.port()}"}
+    cluster.configure(portal=endpoint.section)
+    yield endpoint
+    stop(server)
+
+
+@pytest.fixture
+def app(cluster, lab):
+    return cluster.share(lab.build("mpicc.mpich", "slurm/app.c"))
+
+
+@pytest.fixture
+def any_app(cluster, lab, mpi):
+    return cluster.share(lab.build(f"mpicc.{mpi}", "slurm/app.c"))
+
+
+@pytest.fixture
+def sample(cluster):
+    """A report that claims to be of some other job."""
+    return cluster.share(TESTS / "samples/complete.json")

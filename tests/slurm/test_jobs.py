@@ -1,0 +1,159 @@
+"""Every way to launch a job gives its box and reaches the portal."""
+
+import json
+import time
+
+import pytest
+from cluster import MPI_OPTION, PORTAL
+from lab import wait_for
+
+BOX = "Parallel efficiency"
+
+
+def run_job(cluster, script, *options, **env):
+    job = cluster.submit(script, *options, **env)
+    return job, cluster.job_output(job), cluster.delivered(job)
+
+
+def started(cluster, job, times=1):
+    output = cluster.home() / f"slurm-{job}.out"
+    wait_for(lambda: output.exists() and output.read_text().count("ranks ") >= times, 60)
+
+
+def test_plain_srun_prints_the_box_and_reaches_the_portal(cluster, any_app, mpi):
+    run = cluster.run("srun", "-N2", "-n4", "-A", "physics", MPI_OPTION[mpi], any_app, 50)
+    job = cluster.last_job()
+    assert (run.status, run.stdout, run.warnings()) == (0, "ranks 4\n", [])
+    assert run.stderr.count(BOX) == 1
+    assert f"{PORTAL}/?job={job}&cluster=lab" in "".join(run.stderr.splitlines()[-2:])
+    (report,) = cluster.delivered(job)
+    assert (report["status"], report["ranks"], report["nodes"]) == ("complete", 4, 2)
+    wanted = {"cluster": "lab", "id": job, "step": "0", "user": "alice", "restart": 0}
+    wanted |= {"account": "physics", "partition": "main", "cores": 4}
+    assert wanted.items() <= report["job"].items()
+    assert BOX in cluster.output("popmeter", "report", job)
+    assert BOX not in cluster.run("popmeter", "report", job, user="bob").stdout
+    assert cluster.leftovers() == []
+
+
+def test_mpiexec_inside_sbatch(cluster, any_app, mpi):
+    job, output, (report,) = run_job(cluster, f"mpiexec.{mpi} -n 4 {any_app}", "-N2", "-n4")
+    assert output.count(BOX) == 1
+    assert (report["status"], report["ranks"], report["nodes"]) == ("complete", 4, 2)
+    assert (report["job"]["id"], report["job"]["cores"]) == (job, 4)
+    assert cluster.leftovers() == []
+
+
+def test_several_steps_and_several_runs_in_a_step(cluster, app):
+    script = f"""srun -n2 {app}
+        srun -N1 -n1 --mpi=none sh -c '{app}; {app}'
+        srun -n2 --exact {app} 300 & srun -n2 --exact {app} & wait"""
+    _, output, reports = run_job(cluster, script, "-N2", "-n4")
+    assert output.count(BOX) == 5
+    found = sorted((report["job"]["step"], report["ranks"]) for report in reports)
+    assert found == [("0", 2), ("1", 1), ("1", 1), ("2", 2), ("3", 2)]
+    assert [report["job"]["cores"] for report in reports if report["job"]["step"] > "1"] == [2, 2]
+
+
+def test_each_array_task_is_a_job(cluster, app):
+    array = cluster.submit(f"srun {app}", "-n2", "--array=1-3", "-o", "array-%A-%a")
+    cluster.wait()
+    ids = cluster.output("squeue", "-h", "-tall", "-j", array, "-o", "%A").split()
+    jobs = {r["job"]["id"]: r["job"] for job in ids for r in cluster.delivered(job)}
+    assert sorted(jobs) == sorted(ids)
+    assert sorted(str(job["array_task"]) for job in jobs.values()) == ["1", "2", "3"]
+
+
+def test_a_requeued_job_keeps_both_runs(cluster, app):
+    script = f'srun {app} 0 $([ -n "$SLURM_RESTART_COUNT" ] || echo stay)'
+    job = cluster.submit(script, "-N2", "-n2", "--requeue")
+    started(cluster, job)
+    cluster.output("scontrol", "requeue", job)
+    wait_for(lambda: cluster.output("squeue", "-h", "-o", "%t") == "PD")
+    cluster.output("scontrol", "update", f"jobid={job}", "starttime=now", user="root")
+    found = [(report["job"]["restart"], report["status"]) for report in cluster.delivered(job)]
+    assert found == [(0, "partial"), (1, "complete")]
+
+
+def test_a_heterogeneous_job_is_one_run(cluster, app):
+    script = f"srun {app} : {app}"
+    job, output, (report,) = run_job(cluster, script, "-n1", "-wn1", ":", "-n2", "-wn2")
+    assert output.count(BOX) == 1
+    assert (report["job"]["id"], report["ranks"], report["cores"]) == (job, 3, 3)
+    assert cluster.leftovers() == []
+
+
+def test_multi_prog(cluster, app):
+    (cluster.home() / "multi").write_text(f"0 {app} 10\n1-2 {app} 20\n")
+    _, output, (report,) = run_job(cluster, "srun --multi-prog multi", "-N2", "-n3")
+    assert output.count(BOX) == 1
+    assert (report["status"], report["ranks"]) == ("complete", 3)
+
+
+def test_export_none(cluster, app):
+    script = f"srun --export=NONE {app}"
+    _, output, (report,) = run_job(cluster, script, "-n2", "--export=NONE")
+    assert output.count(BOX) == 1
+    assert (report["ranks"], report["job"]["user"]) == (2, "alice")
+
+
+def test_steps_without_mpi_leave_nothing(cluster):
+    _, output, reports = run_job(cluster, "srun true; srun ls /dev/shm", "-N2")
+    assert (output, reports, cluster.leftovers()) == ("", [], [])
+
+
+def assert_one_partial_run(cluster, job, ranks):
+    (report,) = cluster.delivered(job)
+    assert (report["status"], report["nodes"]) == ("partial", 2)
+    assert (report["coverage"]["ranks"], report["job"]["user"]) == (ranks, "alice")
+    assert cluster.leftovers() == []
+
+
+@pytest.mark.parametrize("launch", ["srun", "mpiexec"])
+def test_a_cancelled_job_is_one_partial_run(cluster, any_app, mpi, launch):
+    launcher = f"srun {MPI_OPTION[mpi]}" if launch == "srun" else f"mpiexec.{mpi} -n 4"
+    job = cluster.submit(f"{launcher} {any_app} 0 stay", "-N2", "-n4")
+    started(cluster, job)
+    cluster.output("scancel", job)
+    assert_one_partial_run(cluster, job, 4)
+
+
+def test_a_crashed_job_is_one_partial_run(cluster, app):
+    job = cluster.submit(f"srun --kill-on-bad-exit {app} 0 crash", "-N2", "-n4")
+    assert_one_partial_run(cluster, job, 4)
+
+
+def test_a_job_past_its_time_limit_is_one_partial_run(cluster, app):
+    job = cluster.submit(f"srun {app} 0 stay", "-N2", "-n2", "-t", "10")
+    started(cluster, job)
+    end = time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(time.time() + 1))
+    cluster.output("scontrol", "update", f"jobid={job}", f"endtime={end}", user="root")
+    assert "TIME LIMIT" in cluster.job_output(job)
+    assert_one_partial_run(cluster, job, 2)
+
+
+def test_snapshots_and_top_show_a_running_job(cluster, app):
+    cluster.configure(slurm={"snapshot_seconds": 0.5})
+    job = cluster.submit(f"srun {app} 0 stay", "-N2", "-n4")
+    started(cluster, job)
+    (live,) = wait_for(lambda: [run for run in cluster.reports(job) if run["nodes"] == 2])
+    assert (live["status"], live["coverage"]["ranks"], live["job"]["step"]) == ("running", 4, "0")
+
+    shown = json.loads(cluster.output("popmeter", "top", "--job", job, "--once", "--json"))
+    assert "n1" in str(shown) and "n2" in str(shown)
+
+    cluster.output("scancel", job)
+    assert_one_partial_run(cluster, job, 4)
+    wait_for(lambda: "popmeter-collect" not in cluster.output("ps", "-eo", "args"))
+
+
+def test_short_runs_and_excluded_programs_are_left_out(cluster, app):
+    for monitor in ({"min_seconds": "5m"}, {"exclude": "x, ap?"}):
+        cluster.configure(monitor=monitor)
+        assert run_job(cluster, f"srun {app}", "-n2")[1:] == ("ranks 2\n", [])
+
+
+def test_a_site_can_hide_the_box_and_set_the_bands(cluster, app):
+    cluster.configure(monitor={"box": "off"}, bands={"good": 0.9})
+    _, output, (report,) = run_job(cluster, f"srun {app}", "-n2")
+    assert (output, report["bands"]["good"]) == ("ranks 2\n", 0.9)
