@@ -1,12 +1,16 @@
 #include "reporter/send/endpoint.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
 
 #include "reporter/report/json.h"
 
-enum { TOKEN_BYTES_MAX = 8192 };
+enum { TOKEN_BYTES_MAX = 8192, CA_BYTES_MAX = 16 << 20 };
 
 static int read_token(const char *path, char **authorization, struct pm_error *error)
 {
@@ -29,6 +33,25 @@ static int read_token(const char *path, char **authorization, struct pm_error *e
     return 0;
 }
 
+/* libcurl opens the CA file when it connects, and by then this process may have lost the right. */
+static int open_client(struct pm_endpoint *endpoint, const char *ca_file, struct pm_error *error)
+{
+    char copy[32];
+
+    if (ca_file) {
+        int status = 0, fd = open(ca_file, O_RDONLY | O_CLOEXEC);
+        if (fd < 0 || (endpoint->ca_copy = memfd_create("ca_file", MFD_CLOEXEC)) < 0 ||
+            sendfile(endpoint->ca_copy, fd, NULL, CA_BYTES_MAX) < 0)
+            status = pm_fail(error, "cannot read the ca_file %s: %m", ca_file);
+        if (fd >= 0)
+            close(fd);
+        if (status < 0)
+            return -1;
+        snprintf(copy, sizeof copy, "/proc/self/fd/%d", endpoint->ca_copy);
+    }
+    return (endpoint->http = pm_http_open(ca_file ? copy : NULL, error)) ? 0 : -1;
+}
+
 int pm_endpoint_open(struct pm_endpoint *endpoint, const struct pm_config *config,
                      struct pm_error *error)
 {
@@ -44,7 +67,7 @@ int pm_endpoint_open(struct pm_endpoint *endpoint, const struct pm_config *confi
         return pm_fail(error, "%m");
     }
     if ((token_file && read_token(token_file, &endpoint->authorization, error) < 0) ||
-        !(endpoint->http = pm_http_open(config->portal.ca_file, error))) {
+        open_client(endpoint, config->portal.ca_file, error) < 0) {
         pm_endpoint_close(endpoint);
         return -1;
     }
@@ -54,6 +77,8 @@ int pm_endpoint_open(struct pm_endpoint *endpoint, const struct pm_config *confi
 void pm_endpoint_close(struct pm_endpoint *endpoint)
 {
     pm_http_close(endpoint->http);
+    if (endpoint->ca_copy > 0)
+        close(endpoint->ca_copy);
     free(endpoint->url);
     free(endpoint->authorization);
     *endpoint = (struct pm_endpoint){0};

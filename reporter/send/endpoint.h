@@ -8,6 +8,7 @@
 struct pm_endpoint {
     struct pm_http *http;
     char *url, *authorization;
+    int ca_copy;                /* a descriptor, or 0 */
     long status;                /* of the last answer; 0 if there was none */
     double retry_after_seconds; /* likewise */
 };
@@ -18,7 +19,7 @@ enum pm_outcome {
     PM_POST_FAILED,  /* the fault is in the portal, the way there or the configuration */
 };
 
-/* Reads the token, so root calls this before it becomes the sender. */
+/* Reads the token and the CA file, so root calls this before it becomes the sender. */
 int pm_endpoint_open(struct pm_endpoint *endpoint, const struct pm_config *config,
                      struct pm_error *error);
 void pm_endpoint_close(struct pm_endpoint *endpoint);
