@@ -23,6 +23,12 @@ void pm_page_totals(const struct pm_page *page, uint64_t now, int64_t totals[PM_
     totals[PM_TOTAL_OMP_WAITED] = atomic_load(&page->omp_waited);
 }
 
+double pm_page_elapsed(const struct pm_page *page, uint64_t now)
+{
+    return (double)pm_watch_value(atomic_load(&page->elapsed), until_end(page, now)) *
+           page->ns_per_tick * 1e-9;
+}
+
 /* The copy may race with a writer that has moved on by two versions; it is then thrown away. */
 __attribute__((no_sanitize("thread"))) static void copy_racily(struct pm_region_state *to,
                                                                const struct pm_region_state *from)

@@ -147,8 +147,7 @@ struct pm_run_info {
     int32_t launcher_rank;
     int32_t local_tasks;    /* those of them on this node; 0 if unknown */
     int32_t counters_errno; /* why there are no hardware counters */
-    uint32_t clock, software_counters, spawned, box;
-    double min_seconds;
+    uint32_t clock, software_counters, spawned;
     char executable[PM_PATH], mpi[128];
     char cluster[64], job[24], step[24], restart[12], job_name[128], account[64], partition[64];
     char output[4096], handover[1024], trace[1024]; /* absolute paths; empty if not wanted */
@@ -194,6 +193,9 @@ struct pm_page {
 
 /* The rank's totals at tick `now`, or at its end if that came first. Any thread or process. */
 void pm_page_totals(const struct pm_page *page, uint64_t now, int64_t totals[PM_TOTALS]);
+
+/* Its elapsed time alone, in seconds. */
+double pm_page_elapsed(const struct pm_page *page, uint64_t now);
 
 /* One region's state, with an open instance counted up to the rank's `totals`. */
 void pm_page_region(const struct pm_region *region, const int64_t totals[PM_TOTALS],

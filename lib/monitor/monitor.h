@@ -69,7 +69,9 @@ bool pm_find_mpi(void);
 /* A function or variable of the library, or NULL. */
 void *pm_mpi_symbol(const char *name);
 
+/* A rank warns at most once. The second is for what every rank would say: only the first does. */
 void pm_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void pm_warn_for_job(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 bool pm_is_initializing_thread(void);
 

@@ -47,6 +47,7 @@ struct pm_polling {
 
 struct pm_thread {
     uintptr_t frame; /* on the stack of the call in progress; 0 outside MPI */
+    const void *returns_to; /* from that call */
     struct pm_polling polling;
     struct pm_lane *lane;
     const struct pm_site *sites;

@@ -38,6 +38,7 @@ PM_INLINE bool pm_is_ready(const struct pm_thread *t)
 
 PM_INLINE unsigned pm_count_call(struct pm_thread *t, int call, const void *caller, uintptr_t frame)
 {
+    t->returns_to = caller;
     if (PM_UNLIKELY(popmeter_preload_caller)) {
         caller = popmeter_preload_caller;
         popmeter_preload_caller = NULL;

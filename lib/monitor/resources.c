@@ -1,0 +1,200 @@
+#include "lib/monitor/resources.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lib/model/choice.h"
+#include "lib/monitor/monitor.h"
+#include "lib/pages/folder.h"
+
+enum { EVENTS = PM_RESOURCES - PM_CYCLES };
+
+static int64_t at_start[PM_CYCLES];
+static struct event {
+    int fd;
+    uint64_t id;
+} events[EVENTS];
+
+static void read_usage(int64_t values[PM_CYCLES])
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_SELF, &usage);
+    values[PM_PEAK_MEMORY] = usage.ru_maxrss * 1024;
+    values[PM_USER_TIME] = usage.ru_utime.tv_sec * 1000000 + usage.ru_utime.tv_usec;
+    values[PM_SYSTEM_TIME] = usage.ru_stime.tv_sec * 1000000 + usage.ru_stime.tv_usec;
+    values[PM_MINOR_FAULTS] = usage.ru_minflt;
+    values[PM_MAJOR_FAULTS] = usage.ru_majflt;
+    values[PM_VOLUNTARY_SWITCHES] = usage.ru_nvcsw;
+    values[PM_INVOLUNTARY_SWITCHES] = usage.ru_nivcsw;
+}
+
+/* "software" sends the kernel's own events down the same path, on machines without counters. */
+static void open_events(struct pm_run_info *run)
+{
+    static const uint64_t configs[2][EVENTS] = {
+        {PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CACHE_MISSES},
+        {PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_TASK_CLOCK, PERF_COUNT_SW_PAGE_FAULTS},
+    };
+    const char *setting = pm_rank.preload->setting("POPMETER_COUNTERS");
+
+    run->software_counters = setting && strcmp(setting, "software") == 0;
+    run->counters_errno = pm_switch_is_on(setting, true) ? 0 : ECANCELED;
+    for (int i = 0; i < EVENTS; i++) {
+        struct perf_event_attr attributes = {
+            .size = sizeof attributes,
+            .type = run->software_counters ? PERF_TYPE_SOFTWARE : PERF_TYPE_HARDWARE,
+            .config = configs[run->software_counters][i],
+            .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+            .inherit = 1,
+            .exclude_kernel = 1,
+            .exclude_hv = 1,
+        };
+        events[i].fd = run->counters_errno ? -1
+                                           : (int)syscall(SYS_perf_event_open, &attributes, 0, -1,
+                                                          -1, PERF_FLAG_FD_CLOEXEC);
+        if (events[i].fd >= 0)
+            ioctl(events[i].fd, PERF_EVENT_IOC_ID, &events[i].id);
+        else if (i == 0 && !run->counters_errno)
+            run->counters_errno = errno;
+    }
+}
+
+/* The program may have closed the descriptor, and opened a file of its own in its place. */
+static bool is_still_ours(const struct event *event)
+{
+    uint64_t id;
+    return event->fd >= 0 && ioctl(event->fd, PERF_EVENT_IOC_ID, &id) == 0 && id == event->id;
+}
+
+static int64_t read_event(const struct event *event)
+{
+    struct {
+        uint64_t value, enabled, running;
+    } reading;
+
+    if (!is_still_ours(event) || read(event->fd, &reading, sizeof reading) != sizeof reading ||
+        !reading.running)
+        return -1;
+    /* The kernel lets events take turns when there are more of them than counters. */
+    return (int64_t)((double)reading.value * (double)reading.enabled / (double)reading.running);
+}
+
+static void add_affinity(pid_t thread, uint64_t cpus[PM_CPU_WORDS])
+{
+    uint64_t mask[PM_CPU_WORDS];
+
+    if (sched_getaffinity(thread, sizeof mask, (cpu_set_t *)mask) == 0)
+        for (int i = 0; i < PM_CPU_WORDS; i++)
+            cpus[i] |= mask[i];
+}
+
+static void add_task(int folder, const char *name, void *cpus)
+{
+    char path[64], line[512];
+    unsigned long user_ticks = 0;
+
+    /* MPI's own threads sleep, and may have been started before the rank was bound. */
+    snprintf(path, sizeof path, "%s/stat", name);
+    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, line, sizeof line - 1);
+    if (fd >= 0)
+        close(fd);
+    line[length > 0 ? length : 0] = 0;
+    const char *field = strrchr(line, ')');
+    for (int i = 0; field && i < 12; i++)
+        field = strchr(field + 1, ' ');
+    if (field)
+        user_ticks = strtoul(field, NULL, 10);
+    if (user_ticks > 0)
+        add_affinity((pid_t)strtol(name, NULL, 10), cpus);
+}
+
+static void note_affinity(struct pm_page *page)
+{
+    uint64_t cpus[PM_CPU_WORDS] = {0};
+    int tasks = page->omp_threads > 1 ? open("/proc/self/task", O_RDONLY | O_CLOEXEC) : -1;
+
+    add_affinity(0, cpus);
+    if (tasks >= 0) {
+        pm_folder_each(tasks, add_task, cpus);
+        close(tasks);
+    }
+    memcpy(page->cpus, cpus, sizeof cpus);
+}
+
+static bool read_line(const char *path, char *line, size_t size)
+{
+    FILE *file = fopen(path, "re");
+    bool got = file && fgets(line, (int)size, file);
+
+    if (file)
+        fclose(file);
+    if (got)
+        line[strcspn(line, "\n")] = 0;
+    return got;
+}
+
+/* The job's cpuset, in version 2 of the control groups or else version 1. */
+static void note_allowed(uint64_t allowed[PM_CPU_WORDS])
+{
+    char group[1024], path[1100], list[4096];
+
+    if (!read_line("/proc/self/cpuset", group, sizeof group) || strcmp(group, "/") == 0)
+        return;
+    snprintf(path, sizeof path, "/sys/fs/cgroup%s/cpuset.cpus.effective", group);
+    if (!read_line(path, list, sizeof list)) {
+        snprintf(path, sizeof path, "/sys/fs/cgroup/cpuset%s/cpuset.effective_cpus", group);
+        if (!read_line(path, list, sizeof list))
+            return;
+    }
+    for (char *at = list; *at >= '0' && *at <= '9'; at += *at == ',') {
+        unsigned long from = strtoul(at, &at, 10), to = *at == '-' ? strtoul(at + 1, &at, 10) : from;
+        for (unsigned long cpu = from; cpu <= to && cpu < 64 * PM_CPU_WORDS; cpu++)
+            allowed[cpu / 64] |= UINT64_C(1) << cpu % 64;
+    }
+}
+
+void pm_resources_start(void)
+{
+    struct pm_page *page = pm_rank.page;
+
+    for (int i = 0; i < PM_RESOURCES; i++)
+        page->resources[i] = -1;
+    note_affinity(page);
+    note_allowed(page->allowed);
+    open_events(&page->run);
+    read_usage(at_start);
+    at_start[PM_PEAK_MEMORY] = 0;
+}
+
+void pm_resources_update(void)
+{
+    int64_t *resources = pm_rank.page->resources, usage[PM_CYCLES];
+    int cause = errno;
+
+    read_usage(usage);
+    for (int i = 0; i < PM_CYCLES; i++)
+        resources[i] = usage[i] - at_start[i];
+    for (int i = 0; i < EVENTS; i++)
+        resources[PM_CYCLES + i] = read_event(&events[i]);
+    errno = cause;
+}
+
+void pm_resources_finish(void)
+{
+    pm_resources_update();
+    note_affinity(pm_rank.page);
+    for (int i = 0; i < EVENTS; i++)
+        if (is_still_ours(&events[i]))
+            close(events[i].fd);
+}
