@@ -5,6 +5,7 @@ BASE_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNING_CFLAGS)
 AM_CPPFLAGS = $(BASE_CPPFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS)
 AM_CFLAGS = $(BASE_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
+MODULE_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 
 # `popmeter NAME` runs $(pkglibdir)/popmeter-NAME, so each command loads only its own libraries.
 commanddir = $(pkglibdir)
@@ -30,7 +31,7 @@ UNINSTALL_HOOKS =
 noinst_LIBRARIES = libreporter.a
 libreporter_a_SOURCES =
 nodist_libreporter_a_SOURCES =
-REPORTER_LIBS = libreporter.a libmodel.la $(JANSSON_LIBS) $(INIH_LIBS) -lm
+REPORTER_LIBS = libreporter.a libmodel.la $(JANSSON_LIBS) $(INIH_LIBS) $(LIBDW_LIBS) -lm
 
 include lib/model/local.mk
 include lib/preload/local.mk

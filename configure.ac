@@ -4,7 +4,7 @@ AC_CONFIG_SRCDIR([lib/model/page.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-pax -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-pax -Wall -Wno-portability -Wno-syntax])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC

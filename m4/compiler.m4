@@ -11,5 +11,4 @@ AC_ARG_ENABLE([sanitizer],
 AS_IF([test "x${enable_sanitizer:-no}" != xno],
   [SANITIZER_FLAGS="-fsanitize=$enable_sanitizer -fno-sanitize-recover=all"])
 AC_SUBST([SANITIZER_FLAGS])
-AC_SUBST([MODULE_LDFLAGS], ['$(AM_LDFLAGS) -module -avoid-version -shared'])
 ])

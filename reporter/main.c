@@ -15,6 +15,7 @@ static const struct command {
     {"report", "show a saved report, or the report of a job"},
     {"top", "watch running jobs"},
     {"compare", "compare runs: a scaling table, or a regression gate"},
+    {"trace", "convert a recorded trace for a viewer"},
     {"doctor", "tell why there was no report"},
     {"send", "post spooled reports to the portal"},
     {"portal", "serve reports to browsers"},

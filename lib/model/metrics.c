@@ -29,9 +29,10 @@ const struct pm_metric_info pm_metric_table[PM_METRICS] = {
                                 "What is left after threads wait inside parallel regions."},
 };
 
+/* The quiet comparisons, because a program that calls this may trap on invalid operations. */
 static double share(double part, double whole)
 {
-    if (isnan(part) || !(whole > 0))
+    if (isnan(part) || !isgreater(whole, 0))
         return NAN;
     return part < 0 ? 0 : part > whole ? 1 : part / whole;
 }
@@ -39,8 +40,8 @@ static double share(double part, double whole)
 void pm_metrics_compute(const struct pm_metric_inputs *in, double out[PM_METRICS])
 {
     /* An estimate of the ideal time may stray outside what is possible. */
-    double ideal = in->ideal < in->useful_max ? in->useful_max
-                   : in->ideal > in->elapsed  ? in->elapsed
+    double ideal = isless(in->ideal, in->useful_max) ? in->useful_max
+                   : isgreater(in->ideal, in->elapsed) ? in->elapsed
                                               : in->ideal;
 
     out[PM_MPI_PARALLEL] = share(in->useful_mean, in->elapsed);

@@ -148,7 +148,7 @@ struct pm_run_info {
     int32_t local_tasks;    /* those of them on this node; 0 if unknown */
     int32_t counters_errno; /* why there are no hardware counters */
     uint32_t clock, software_counters, spawned;
-    char executable[PM_PATH], mpi[128];
+    char executable[PM_PATH], mpi[128], launcher[8];
     char cluster[64], job[24], step[24], restart[12], job_name[128], account[64], partition[64];
     char output[4096], handover[1024], trace[1024]; /* absolute paths; empty if not wanted */
 };
@@ -157,6 +157,7 @@ struct pm_page {
     _Atomic uint64_t magic; /* stored last */
     _Atomic uint32_t phase;
     _Atomic uint32_t released; /* the rank needs the run's folder no more */
+    _Atomic uint32_t failed;   /* it will never get past PM_STARTING */
     uint32_t reduced;          /* its figures have gone to rank 0 */
     int32_t rank, pid;
     char host[PM_HOST];

@@ -258,7 +258,7 @@ static void add_links(struct pm_link links[PM_LINKS], const struct reading *rank
                 best = to;
         if (best < 0)
             return;
-        links[link] = (struct pm_link){best + 1, (float)messages[best], bytes[best]};
+        links[link] = (struct pm_link){best + 1, messages[best] < UINT32_MAX ? messages[best] : UINT32_MAX, bytes[best]};
         messages[best] = 0;
     }
 }

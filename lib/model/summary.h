@@ -78,7 +78,7 @@ struct pm_rank_row {
 
 struct pm_link {
     uint32_t to; /* rank + 1; 0 if unused */
-    float messages;
+    uint32_t messages; /* stops at its largest value */
     uint64_t bytes;
 };
 

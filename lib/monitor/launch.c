@@ -53,8 +53,10 @@ static uint64_t hydra_launch(void)
     return hash;
 }
 
-static void count_tasks(struct pm_run_info *run, const char *size, const char *rank, int local)
+static void count_tasks(struct pm_run_info *run, const char *launcher, const char *size,
+ const char *rank, int local)
 {
+    snprintf(run->launcher, sizeof run->launcher, "%s", launcher);
     run->launcher_tasks = number(size);
     run->launcher_rank = number(rank);
     run->local_tasks = local;
@@ -75,18 +77,18 @@ static uint64_t identify_launch(struct pm_run_info *run)
     const char *slurm_tasks = getenv("SLURM_GTIDS");
 
     if (hydra) {
-        count_tasks(run, "PMI_SIZE", getenv("PMI_RANK") ? "PMI_RANK" : "PMI_ID",
+        count_tasks(run, "mpiexec", "PMI_SIZE", getenv("PMI_RANK") ? "PMI_RANK" : "PMI_ID",
                     number("MPI_LOCALNRANKS"));
         return hydra;
     }
     if (getenv("OMPI_COMM_WORLD_SIZE")) {
-        count_tasks(run, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK",
+        count_tasks(run, "mpiexec", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK",
                     number("OMPI_COMM_WORLD_LOCAL_SIZE"));
         return hash_variable(hash_variable(0, "PMIX_NAMESPACE"),
                              "OMPI_MCA_orte_precondition_transports");
     }
     if (slurm_tasks && getenv("SLURM_STEP_NUM_TASKS"))
-        count_tasks(run, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", list_length(slurm_tasks));
+        count_tasks(run, "srun", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", list_length(slurm_tasks));
     /* Unlike the job's id, these two are the same in all parts of a heterogeneous job. */
     if (getenv("PMIX_NAMESPACE") || getenv("PMI_JOBID"))
         return hash_variable(hash_variable(0, "PMIX_NAMESPACE"), "PMI_JOBID");

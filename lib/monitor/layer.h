@@ -25,7 +25,7 @@ struct pm_layer_host {
     /* A function or variable of the MPI library itself, past all tools. NULL if there is none. */
     void *(*mpi_symbol)(const char *name);
     /* The calling thread's lane, whose `entered` and `slot` describe the call that it is in. NULL
-     * before its first call, and for threads past the first PM_LANES - 1. */
+     * before its first call. */
     const struct pm_lane *(*lane)(void);
     void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 };

@@ -15,7 +15,7 @@ bool pm_region_listeners;
 
 static const struct pm_lane *own_lane(void)
 {
-    return popmeter_preload_thread ? popmeter_preload_thread->lane : NULL;
+    return popmeter_preload_lane;
 }
 
 static struct pm_layer_host host = {

@@ -42,6 +42,7 @@ static inline uint64_t pm_ticks(double ns)
 #define PM_OWN_CALLS(X) \
     X(Allreduce) X(Barrier) X(Bcast) X(Iallreduce) X(Ireduce) X(Test) X(Cartdim_get) \
     X(Comm_create) X(Comm_create_keyval) X(Comm_dup) X(Comm_free) X(Comm_free_keyval) \
+    X(Comm_idup) \
     X(Comm_get_attr) X(Comm_get_errhandler) X(Comm_get_parent) X(Comm_group) X(Comm_rank) \
     X(Comm_remote_group) X(Comm_remote_size) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_size) \
     X(Comm_split) X(Comm_split_type) X(Comm_test_inter) X(Dist_graph_neighbors_count) \
@@ -74,6 +75,9 @@ void pm_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void pm_warn_for_job(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 bool pm_is_initializing_thread(void);
+
+/* When a wait for other nodes that begins now must end, in nanoseconds of CLOCK_MONOTONIC. */
+int64_t pm_deadline(void);
 
 /* The monitor's own communication between the two counts as MPI time, but as no call. Pass on what
  * the first returns; it may be NULL. */

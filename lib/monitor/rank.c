@@ -56,6 +56,11 @@ void pm_warn_for_job(const char *format, ...)
     va_end(arguments);
 }
 
+int64_t pm_deadline(void)
+{
+    return pm_clock_ns(CLOCK_MONOTONIC) + (int64_t)(deadline * 1e9);
+}
+
 static void in_forked_child(void)
 {
     pm_rank.stopped = true;
@@ -183,6 +188,7 @@ void pm_rank_start(bool initialized)
             start_measuring(page, read_ticks, from);
         else
             failure = "this node's clock is too slow to read around every call";
+        page->failed = failure != NULL;
     }
     if (failure)
         pm_warn_for_job("no report, because %s", failure);

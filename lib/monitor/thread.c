@@ -18,11 +18,17 @@ static void *zeroed(size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+static struct pm_thread *become(struct pm_thread *thread)
+{
+    popmeter_preload_lane = thread ? thread->lane : NULL;
+    return popmeter_preload_thread = thread;
+}
+
 static void give_back(void *state)
 {
     struct pm_thread *thread = state;
 
-    popmeter_preload_thread = NULL;
+    become(NULL);
     if (thread->frame) /* cancelled inside a call, which may hold MPI's locks for good */
         return;
     pthread_mutex_lock(&lock);
@@ -45,7 +51,7 @@ struct pm_thread *pm_threads_start(void)
     first.initializing = first.taken = true;
     enlist(&first, &pm_rank.page->lanes[0]);
     pm_rank.page->lanes_used = 1;
-    return popmeter_preload_thread = &first;
+    return become(&first);
 }
 
 static struct pm_thread *make_thread(void)
@@ -77,7 +83,7 @@ struct pm_thread *pm_thread_adopt(void)
         pm_warn("out of memory: a thread's calls are not counted");
     else if (can_reuse)
         pthread_setspecific(ending, thread);
-    return popmeter_preload_thread = thread;
+    return become(thread);
 }
 
 struct pm_thread *pm_idle_thread(void)

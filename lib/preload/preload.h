@@ -13,6 +13,7 @@
  * sure to get the kind of storage that needs no function call. */
 #define PM_THREAD_LOCAL PM_EXPORT __thread __attribute__((tls_model("initial-exec")))
 extern PM_THREAD_LOCAL struct pm_thread *popmeter_preload_thread;
+extern PM_THREAD_LOCAL const struct pm_lane *popmeter_preload_lane; /* that thread's, or NULL */
 extern PM_THREAD_LOCAL const void *popmeter_preload_caller; /* of a Fortran binding, or NULL */
 
 typedef void (*pm_function)(void);

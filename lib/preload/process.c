@@ -12,6 +12,7 @@
 #include "lib/preload/preload.h"
 
 PM_THREAD_LOCAL struct pm_thread *popmeter_preload_thread;
+PM_THREAD_LOCAL const struct pm_lane *popmeter_preload_lane;
 PM_THREAD_LOCAL const void *popmeter_preload_caller;
 struct pm_page *_Atomic pm_preload_page;
 

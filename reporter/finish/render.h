@@ -1,0 +1,18 @@
+/* From a summary to the measured part of a report. */
+#ifndef PM_RENDER_H
+#define PM_RENDER_H
+
+#include <jansson.h>
+
+#include "lib/model/summary.h"
+#include "reporter/finish/symbols.h"
+
+/* The summary must hold a rank. With NULL `symbols`, call sites have no names. */
+json_t *pm_render_report(const struct pm_summary *summary, uint64_t run_id,
+                         struct pm_symbols *symbols);
+
+/* Its parts, each of which adds members to `report`. */
+void pm_render_calls(json_t *report, const struct pm_summary *summary, struct pm_symbols *symbols);
+void pm_render_ranks(json_t *report, const struct pm_summary *summary);
+
+#endif
