@@ -15,7 +15,7 @@ libreporter_a_SOURCES += \
 	reporter/finish/pages.c reporter/finish/pages.h \
 	reporter/finish/render.c reporter/finish/render.h \
 	reporter/finish/render_calls.c reporter/finish/render_ranks.c \
-	reporter/finish/symbols.c reporter/finish/symbols.h \
+	reporter/finish/namer.c reporter/finish/namer.h \
 	reporter/finish/values.c reporter/finish/values.h
 
 command_PROGRAMS += popmeter-finish popmeter-run

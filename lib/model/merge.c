@@ -129,7 +129,8 @@ void pm_merge_node(struct pm_summary_totals *into, const struct pm_node_row *nod
 }
 
 /* `sign` is 1 to keep the largest and -1 to keep the smallest. */
-static void keep_extreme(struct pm_outlier *list, int count, const struct pm_outlier *rank, int sign)
+static void keep_extreme(struct pm_outlier *list, int count, const struct pm_outlier *rank,
+                         int sign)
 {
     int at = count;
 

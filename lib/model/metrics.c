@@ -40,9 +40,9 @@ static double share(double part, double whole)
 void pm_metrics_compute(const struct pm_metric_inputs *in, double out[PM_METRICS])
 {
     /* An estimate of the ideal time may stray outside what is possible. */
-    double ideal = isless(in->ideal, in->useful_max) ? in->useful_max
+    double ideal = isless(in->ideal, in->useful_max)   ? in->useful_max
                    : isgreater(in->ideal, in->elapsed) ? in->elapsed
-                                              : in->ideal;
+                                                       : in->ideal;
 
     out[PM_MPI_PARALLEL] = share(in->useful_mean, in->elapsed);
     out[PM_LOAD_BALANCE] = share(in->useful_mean, in->useful_max);

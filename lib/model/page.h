@@ -16,8 +16,8 @@
 #define PM_PAGE_MAGIC UINT64_C(0x0165676170706f70)
 
 enum {
-    PM_CALLS_MAX = 512,   /* MPI functions */
-    PM_SITES = 1024,      /* call sites of a rank; a power of two */
+    PM_CALLS_MAX = 512,                 /* MPI functions */
+    PM_SITES = 1024,                    /* call sites of a rank; a power of two */
     PM_SLOTS = PM_SITES + PM_CALLS_MAX, /* slot PM_SITES + call counts calls that found no site */
     PM_LANES = 8,         /* the initializing thread, six others, and the sum of all the rest */
     PM_MODULES = 48,      /* executables and libraries that call MPI */
@@ -86,8 +86,8 @@ struct pm_peer {
 
 /* What one thread counts. */
 struct pm_lane {
-    _Alignas(64) pm_watch mpi; /* runs inside MPI */
-    _Atomic uint64_t entered;  /* the tick at which the last timed call began */
+    _Alignas(64) pm_watch mpi;              /* runs inside MPI */
+    _Atomic uint64_t entered;               /* the tick at which the last timed call began */
     _Atomic uint64_t polling_since, polled; /* first and last tick of a run of failed polls */
     _Atomic uint32_t slot;                  /* of the last timed call */
     uint64_t polling_ticks;                 /* gaps between polls that were counted as MPI */
@@ -139,9 +139,9 @@ enum pm_clock_kind { PM_CLOCK_COUNTER, PM_CLOCK_MONOTONIC };
 
 /* What is the same on all ranks of a run, or is taken from the lowest one. */
 struct pm_run_info {
-    uint64_t launch;        /* names the launch, alike on all nodes */
-    uint64_t supervisor;    /* names the `popmeter run` above it; 0 if there is none */
-    int64_t started_ns;     /* since the epoch */
+    uint64_t launch;     /* names the launch, alike on all nodes */
+    uint64_t supervisor; /* names the `popmeter run` above it; 0 if there is none */
+    int64_t started_ns;  /* since the epoch */
     int32_t world_size;
     int32_t launcher_tasks; /* processes that the launcher says it started; 0 if unknown */
     int32_t launcher_rank;

@@ -226,8 +226,8 @@ static void add_syncs(struct pm_summary_syncs *syncs, const struct reading *rank
         const struct pm_sync *sync = &page->syncs[i];
         float useful = (float)((double)sync->useful * rank->tick);
         float duration = (float)((double)sync->duration * rank->tick);
-        pm_merge_sync(&syncs->sync[i], &(struct pm_sync_sum){useful, duration, duration, sync->call},
-                      first);
+        pm_merge_sync(&syncs->sync[i],
+                      &(struct pm_sync_sum){useful, duration, duration, sync->call}, first);
         sampled += useful;
     }
     for (int call = 0; kept && call < PM_CALLS; call++)
@@ -258,7 +258,8 @@ static void add_links(struct pm_link links[PM_LINKS], const struct reading *rank
                 best = to;
         if (best < 0)
             return;
-        links[link] = (struct pm_link){best + 1, messages[best] < UINT32_MAX ? messages[best] : UINT32_MAX, bytes[best]};
+        links[link] = (struct pm_link){
+            best + 1, messages[best] < UINT32_MAX ? messages[best] : UINT32_MAX, bytes[best]};
         messages[best] = 0;
     }
 }
@@ -314,7 +315,8 @@ static void add_totals(struct pm_summary_totals *totals, const struct reading *r
 
 static struct reading read_rank(const struct pm_page *page, uint64_t now)
 {
-    struct reading rank = {.page = page, .position = {.call = -1}, .tick = page->ns_per_tick * 1e-9};
+    struct reading rank = {
+        .page = page, .position = {.call = -1}, .tick = page->ns_per_tick * 1e-9};
 
     pm_page_totals(page, now, rank.totals);
     if (page->phase != PM_FINISHED)

@@ -77,7 +77,7 @@ struct pm_rank_row {
 };
 
 struct pm_link {
-    uint32_t to; /* rank + 1; 0 if unused */
+    uint32_t to;       /* rank + 1; 0 if unused */
     uint32_t messages; /* stops at its largest value */
     uint64_t bytes;
 };

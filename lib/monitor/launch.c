@@ -26,7 +26,8 @@ static uint64_t hash_variable(uint64_t hash, const char *name)
 }
 
 /* MPICH's launcher puts no name of the run in the environment. Its proxy on each node is the other
- * end of PMI_FD, and is told on its command line whom to report to. Returns 0 for other launchers. */
+ * end of PMI_FD, and is told on its command line whom to report to. Returns 0 for other launchers.
+ */
 static uint64_t hydra_launch(void)
 {
     struct ucred proxy;
@@ -54,7 +55,7 @@ static uint64_t hydra_launch(void)
 }
 
 static void count_tasks(struct pm_run_info *run, const char *launcher, const char *size,
- const char *rank, int local)
+                        const char *rank, int local)
 {
     snprintf(run->launcher, sizeof run->launcher, "%s", launcher);
     run->launcher_tasks = number(size);

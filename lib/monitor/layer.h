@@ -39,8 +39,8 @@ struct pm_layer {
     void (*region)(int index, bool begin);
     /* As the rank enters MPI_Finalize, before any report is made: stop, and complete the files. */
     void (*stop)(void);
-    /* Only in a run over several nodes, and only if every rank has come with this layer. Each node's
-     * files are complete by now. */
+    /* Only in a run over several nodes, and only if every rank has come with this layer. Each
+     * node's files are complete by now. */
     void (*finish)(pm_reduce *reduce);
     /* In the child of a fork: let go of everything. */
     void (*forked)(void);

@@ -1,4 +1,5 @@
-/* Finds the functions and predefined handles of the MPI library, which the monitor does not link. */
+/* Finds the functions and predefined handles of the MPI library, which the monitor does not link.
+ */
 #include <dlfcn.h>
 #include <string.h>
 

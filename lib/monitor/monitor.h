@@ -84,7 +84,8 @@ int64_t pm_deadline(void);
 struct pm_thread *pm_own_time_begin(void);
 void pm_own_time_end(struct pm_thread *thread);
 
-/* Tells the layers that one of page->regions opens or closes. Call it only if pm_region_listeners. */
+/* Tells the layers that one of page->regions opens or closes. Call it only if pm_region_listeners.
+ */
 extern bool pm_region_listeners;
 void pm_layers_region(int index, bool begin);
 

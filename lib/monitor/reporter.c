@@ -28,10 +28,10 @@ void pm_reporter_prepare(void)
     const struct pm_preload *preload = pm_rank.preload;
     size_t count = 0, kept = 0;
 
-    time_limit = pm_setting_seconds("POPMETER_REPORT_SECONDS",
-                                    preload->setting("POPMETER_TRACE")     ? 300
-                                    : preload->setting("POPMETER_PROFILE") ? 60
-                                                                           : 10);
+    time_limit =
+        pm_setting_seconds("POPMETER_REPORT_SECONDS", preload->setting("POPMETER_TRACE")     ? 300
+                                                      : preload->setting("POPMETER_PROFILE") ? 60
+                                                                                             : 10);
     while (environ && environ[count])
         count++;
     /* Strings that have been in the environment are never freed, so the pointers are enough. */

@@ -158,7 +158,8 @@ static void note_allowed(uint64_t allowed[PM_CPU_WORDS])
             return;
     }
     for (char *at = list; *at >= '0' && *at <= '9'; at += *at == ',') {
-        unsigned long from = strtoul(at, &at, 10), to = *at == '-' ? strtoul(at + 1, &at, 10) : from;
+        unsigned long from = strtoul(at, &at, 10),
+                      to = *at == '-' ? strtoul(at + 1, &at, 10) : from;
         for (unsigned long cpu = from; cpu <= to && cpu < 64 * PM_CPU_WORDS; cpu++)
             allowed[cpu / 64] |= UINT64_C(1) << cpu % 64;
     }

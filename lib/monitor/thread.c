@@ -90,7 +90,8 @@ struct pm_thread *pm_idle_thread(void)
 {
     if (!pm_rank.measuring)
         return NULL;
-    struct pm_thread *thread = popmeter_preload_thread ? popmeter_preload_thread : pm_thread_adopt();
+    struct pm_thread *thread =
+        popmeter_preload_thread ? popmeter_preload_thread : pm_thread_adopt();
     return thread && !thread->frame ? thread : NULL;
 }
 

@@ -26,8 +26,8 @@ struct pm_known_type {
 struct pm_known_comm {
     _Atomic uintptr_t handle;
     int rank, size;
-    int peers;      /* ranks that it can send to: `size`, or that of the remote group */
-    int neighbors;  /* -1 until needed */
+    int peers;     /* ranks that it can send to: `size`, or that of the remote group */
+    int neighbors; /* -1 until needed */
     bool inter;
     bool has_group; /* of the peers; held until their entries in the lane are in world ranks */
     MPI_Group group;
@@ -46,16 +46,16 @@ struct pm_polling {
 };
 
 struct pm_thread {
-    uintptr_t frame; /* on the stack of the call in progress; 0 outside MPI */
+    uintptr_t frame;        /* on the stack of the call in progress; 0 outside MPI */
     const void *returns_to; /* from that call */
     struct pm_polling polling;
     struct pm_lane *lane;
     const struct pm_site *sites;
     struct pm_counter *counter; /* of the call in progress, or the last one */
     uint64_t entered, ticks;    /* its start, and once it has ended its length */
-    uint64_t mpi;       /* ticks inside MPI, up to `entered` */
-    uint64_t next_mark; /* the tick of the next point of the timeline */
-    bool initializing;  /* it called MPI_Init */
+    uint64_t mpi;               /* ticks inside MPI, up to `entered` */
+    uint64_t next_mark;         /* the tick of the next point of the timeline */
+    bool initializing;          /* it called MPI_Init */
     bool taken;
     struct pm_counter uncounted;
     struct pm_thread *next;

@@ -84,7 +84,7 @@ struct finds {
         const struct pm_page *page;
         int rank; /* copied, because a starting rank may change it during the sort */
         bool alive;
-    } *all;
+    } * all;
     int count, room, failure;
 };
 

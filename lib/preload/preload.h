@@ -33,7 +33,8 @@ struct pm_preload {
     void (*started)(struct pm_page *page, const void *api);
 };
 
-/* The one export of a monitor. Fills in its wrappers, or returns false if it is of another build. */
+/* The one export of a monitor. Fills in its wrappers, or returns false if it is of another build.
+ */
 typedef bool pm_attach(const struct pm_preload *preload, uint64_t build,
                        pm_function wrappers[PM_CALLS][2]);
 #define PM_BUILD (PM_PAGE_MAGIC ^ sizeof(struct pm_page) << 20 ^ sizeof(struct pm_preload))

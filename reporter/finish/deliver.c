@@ -6,6 +6,7 @@
 
 #include "lib/model/choice.h"
 #include "reporter/config/config.h"
+#include "reporter/profile/profile.h"
 #include "reporter/report/report.h"
 #include "reporter/util/file.h"
 
@@ -128,12 +129,14 @@ static bool is_too_short(const json_t *report, const struct pm_config *config)
 
 static json_t *complete_report(const struct pm_run *run, const struct pm_config *config)
 {
-    struct pm_symbols *symbols = pm_symbols_create();
-    json_t *report = pm_run_report(run, symbols);
+    struct pm_namer *namer = pm_namer_create();
+    json_t *report = pm_run_report(run, namer);
 
-    if (report)
+    if (report) {
+        pm_profile_attach(report, run->path);
         pm_report_conclude(report, config);
-    pm_symbols_destroy(symbols);
+    }
+    pm_namer_destroy(namer);
     return report;
 }
 

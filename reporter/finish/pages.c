@@ -186,7 +186,7 @@ static void summarize(const struct pm_run *run, struct pm_summary *summary)
     pm_summary_add_node(summary, run->set.pages, run->set.count, now, longest);
 }
 
-json_t *pm_run_report(const struct pm_run *run, struct pm_symbols *symbols)
+json_t *pm_run_report(const struct pm_run *run, struct pm_namer *namer)
 {
     struct pm_summary *summary = run->measured ? calloc(1, sizeof *summary) : NULL;
     json_t *report = NULL;
@@ -194,7 +194,7 @@ json_t *pm_run_report(const struct pm_run *run, struct pm_symbols *symbols)
     if (summary && !read_reduction(run, summary))
         summarize(run, summary);
     if (summary && summary->totals.nodes > 0)
-        report = pm_render_report(summary, run->id, symbols);
+        report = pm_render_report(summary, run->id, namer);
     free(summary);
     return report;
 }

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "lib/pages/folder.h"
-#include "reporter/finish/symbols.h"
+#include "reporter/finish/namer.h"
 
 struct pm_run {
     char path[PATH_MAX]; /* of its folder */
@@ -38,8 +38,8 @@ void pm_page_stamp(int folder, const char *name, double seconds_ago);
 void pm_run_stamp(const struct pm_run *run, int task, double seconds_ago);
 
 /* The report as the run stands, not yet concluded; NULL if no page is measured. Stamp the dead
- * first, or they count as running. With NULL `symbols` it is quicker, and sites have no names. */
-json_t *pm_run_report(const struct pm_run *run, struct pm_symbols *symbols);
+ * first, or they count as running. With NULL `namer` it is quicker, and sites have no names. */
+json_t *pm_run_report(const struct pm_run *run, struct pm_namer *namer);
 
 void pm_run_remove(const struct pm_run *run);
 

@@ -33,10 +33,10 @@ static json_t *render_job(const struct pm_run_info *run)
 static json_t *render_region(const struct pm_region_sum *sum, json_t *name, double ideal)
 {
     double ranks = sum->useful.ranks ? sum->useful.ranks : 1;
-    json_t *useful = json_pack(
-        "{so so so si so}", "mean", pm_value_seconds(sum->useful.sum / ranks), "min",
-        pm_value_seconds(sum->useful.min), "max", pm_value_seconds(sum->useful.max), "max_rank",
-        sum->useful.max_rank, "node_max", pm_value_seconds(sum->node_max));
+    json_t *useful =
+        json_pack("{so so so si so}", "mean", pm_value_seconds(sum->useful.sum / ranks), "min",
+                  pm_value_seconds(sum->useful.min), "max", pm_value_seconds(sum->useful.max),
+                  "max_rank", sum->useful.max_rank, "node_max", pm_value_seconds(sum->node_max));
     json_t *openmp = sum->threads == 0
                          ? json_null()
                          : json_pack("{so so so}", "threads", pm_value_count(sum->threads),
@@ -85,8 +85,8 @@ static json_t *render_split(const struct pm_summary *summary)
         return json_null();
     for (int i = 0; i < PM_CALLS_MAX; i++)
         elsewhere -= summary->syncs.time[i];
-    bool exact = summary->syncs.kept == summary->syncs.seen &&
-                 elsewhere < NEGLIGIBLE * global->elapsed_sum;
+    bool exact =
+        summary->syncs.kept == summary->syncs.seen && elsewhere < NEGLIGIBLE * global->elapsed_sum;
     return json_pack("{ss sb so so}", "method", "collectives", "exact", exact, "collectives",
                      pm_value_count(summary->syncs.seen), "sampled",
                      pm_value_count(summary->syncs.kept));
@@ -112,12 +112,12 @@ static json_t *render_timeline(const struct pm_summary_totals *totals)
         double mean = totals->bin_sum[i] / totals->global.useful.ranks;
         struct pm_metric_inputs inputs = {width, mean, totals->bin_max[i], NAN, NAN, NAN, NAN};
         pm_metrics_compute(&inputs, metrics);
-        json_array_append_new(
-            bins, json_pack("{so so so so so}", "useful_mean_s", pm_value_seconds(mean),
-                            "useful_max_s", pm_value_seconds(totals->bin_max[i]), "parallel",
-                            pm_json_real(metrics[PM_PARALLEL]), "load_balance",
-                            pm_json_real(metrics[PM_LOAD_BALANCE]), "communication",
-                            pm_json_real(metrics[PM_COMMUNICATION])));
+        json_array_append_new(bins,
+                              json_pack("{so so so so so}", "useful_mean_s", pm_value_seconds(mean),
+                                        "useful_max_s", pm_value_seconds(totals->bin_max[i]),
+                                        "parallel", pm_json_real(metrics[PM_PARALLEL]),
+                                        "load_balance", pm_json_real(metrics[PM_LOAD_BALANCE]),
+                                        "communication", pm_json_real(metrics[PM_COMMUNICATION])));
     }
     return json_pack("{so so}", "bin_s", pm_value_seconds(width), "bins", bins);
 }
@@ -155,8 +155,10 @@ static json_t *render_spread(const struct pm_spread *spread, double unit)
 static json_t *render_resources(const struct pm_summary_totals *totals)
 {
     static const char *const keys[PM_RESOURCES] = {
-        "peak_memory_bytes",  "user_s",               "system_s", "minor_faults", "major_faults",
-        "voluntary_switches", "involuntary_switches", "cycles",   "instructions", "cache_misses"};
+        "peak_memory_bytes",    "user_s",       "system_s",
+        "minor_faults",         "major_faults", "voluntary_switches",
+        "involuntary_switches", "cycles",       "instructions",
+        "cache_misses"};
     const struct pm_spread *spreads = totals->resources;
     bool counted = spreads[PM_CYCLES].ranks > 0;
     json_t *resources = json_object();
@@ -181,13 +183,13 @@ static json_t *render_monitor(const struct pm_summary *summary)
     const struct pm_summary_totals *totals = &summary->totals;
     double overhead = totals->overhead / totals->global.useful.ranks;
     double share = fmax(fmin(overhead / totals->global.elapsed_max, 1), 0);
-    json_t *dropped = json_pack(
-        "{so so so so so}", "call_sites",
-        pm_value_count(totals->siteless_calls + summary->sites.dropped_calls), "regions",
-        pm_value_count(totals->dropped[PM_DROP_REGIONS] + summary->regions.dropped), "region_names",
-        pm_value_count(totals->dropped[PM_DROP_REGION_NAMES]), "message_sizes",
-        pm_value_count(totals->dropped[PM_DROP_MESSAGE_SIZES]), "call_times",
-        pm_value_count(totals->dropped[PM_DROP_CALL_TIMES]));
+    json_t *dropped =
+        json_pack("{so so so so so}", "call_sites",
+                  pm_value_count(totals->siteless_calls + summary->sites.dropped_calls), "regions",
+                  pm_value_count(totals->dropped[PM_DROP_REGIONS] + summary->regions.dropped),
+                  "region_names", pm_value_count(totals->dropped[PM_DROP_REGION_NAMES]),
+                  "message_sizes", pm_value_count(totals->dropped[PM_DROP_MESSAGE_SIZES]),
+                  "call_times", pm_value_count(totals->dropped[PM_DROP_CALL_TIMES]));
 
     return json_pack("{so so ss so so}", "overhead_s", pm_value_seconds(overhead), "overhead",
                      pm_json_real(share), "clock",
@@ -195,8 +197,7 @@ static json_t *render_monitor(const struct pm_summary *summary)
                      "untimed_polls", pm_value_count(totals->untimed_polls), "dropped", dropped);
 }
 
-json_t *pm_render_report(const struct pm_summary *summary, uint64_t run_id,
-                         struct pm_symbols *symbols)
+json_t *pm_render_report(const struct pm_summary *summary, uint64_t run_id, struct pm_namer *namer)
 {
     const struct pm_summary_totals *totals = &summary->totals;
     const struct pm_run_info *run = &totals->run;
@@ -215,7 +216,7 @@ json_t *pm_render_report(const struct pm_summary *summary, uint64_t run_id,
 
     json_object_set_new(report, "launcher", PM_VALUE_TEXT(run->launcher));
     pm_render_ranks(report, summary);
-    pm_render_calls(report, summary, symbols);
+    pm_render_calls(report, summary, namer);
     json_object_set_new(report, "timeline", render_timeline(totals));
     json_object_set_new(report, "resources", render_resources(totals));
     json_object_set_new(report, "monitor", render_monitor(summary));

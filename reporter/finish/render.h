@@ -5,14 +5,13 @@
 #include <jansson.h>
 
 #include "lib/model/summary.h"
-#include "reporter/finish/symbols.h"
+#include "reporter/finish/namer.h"
 
-/* The summary must hold a rank. With NULL `symbols`, call sites have no names. */
-json_t *pm_render_report(const struct pm_summary *summary, uint64_t run_id,
-                         struct pm_symbols *symbols);
+/* The summary must hold a rank. With NULL `namer`, call sites have no names. */
+json_t *pm_render_report(const struct pm_summary *summary, uint64_t run_id, struct pm_namer *namer);
 
 /* Its parts, each of which adds members to `report`. */
-void pm_render_calls(json_t *report, const struct pm_summary *summary, struct pm_symbols *symbols);
+void pm_render_calls(json_t *report, const struct pm_summary *summary, struct pm_namer *namer);
 void pm_render_ranks(json_t *report, const struct pm_summary *summary);
 
 #endif

@@ -77,7 +77,7 @@ static const char *module_path(const struct pm_summary_sites *sites, uint64_t ha
     return NULL;
 }
 
-static json_t *render_sites(const struct pm_summary_sites *sites, struct pm_symbols *symbols)
+static json_t *render_sites(const struct pm_summary_sites *sites, struct pm_namer *namer)
 {
     int64_t deadline = pm_clock_ns(CLOCK_MONOTONIC) + NAMING_NS;
     json_t *rows = json_array();
@@ -96,8 +96,8 @@ static json_t *render_sites(const struct pm_summary_sites *sites, struct pm_symb
         json_t *row = json_array_get(rows, i);
         const struct pm_site_sum *site = &sites->site[(int)pm_json_number(row, "index")];
         json_object_del(row, "index");
-        pm_symbols_describe(pm_clock_ns(CLOCK_MONOTONIC) < deadline ? symbols : NULL,
-                            module_path(sites, site->module), site->offset, row);
+        pm_namer_describe(pm_clock_ns(CLOCK_MONOTONIC) < deadline ? namer : NULL,
+                          module_path(sites, site->module), site->offset, row);
     }
     return rows;
 }
@@ -121,9 +121,9 @@ static json_t *render_sizes(const struct pm_summary_totals *totals)
     return rows;
 }
 
-void pm_render_calls(json_t *report, const struct pm_summary *summary, struct pm_symbols *symbols)
+void pm_render_calls(json_t *report, const struct pm_summary *summary, struct pm_namer *namer)
 {
     json_object_set_new(report, "calls", render_calls(summary));
-    json_object_set_new(report, "sites", render_sites(&summary->sites, symbols));
+    json_object_set_new(report, "sites", render_sites(&summary->sites, namer));
     json_object_set_new(report, "message_sizes", render_sizes(&summary->totals));
 }

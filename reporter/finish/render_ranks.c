@@ -55,11 +55,11 @@ static json_t *render_row(const struct pm_summary *summary, int index)
     static const char *const states[] = {"finished", "running", "ended"};
     const struct pm_rank_row *row = &summary->rows[index];
     int count = row->useful.ranks, first = pm_rank_row_start(index, summary->totals.run.world_size);
-    json_t *out = json_pack(
-        "{si si so so so so}", "rank", count == 1 ? row->useful.max_rank : first, "count", count,
-        "host", count == 1 ? host_of(&summary->totals, row->node) : json_null(), "useful_s",
-        pm_value_seconds(row->useful.sum / count), "mpi_s", pm_value_seconds(row->mpi / count),
-        "io_s", pm_value_seconds(row->io / count));
+    json_t *out =
+        json_pack("{si si so so so so}", "rank", count == 1 ? row->useful.max_rank : first, "count",
+                  count, "host", count == 1 ? host_of(&summary->totals, row->node) : json_null(),
+                  "useful_s", pm_value_seconds(row->useful.sum / count), "mpi_s",
+                  pm_value_seconds(row->mpi / count), "io_s", pm_value_seconds(row->io / count));
 
     if (count > 1) {
         json_object_set_new(out, "useful_min_s", pm_value_seconds(row->useful.min));
@@ -136,12 +136,12 @@ static json_t *render_nodes(const struct pm_summary_totals *totals)
     for (uint32_t i = 0; i < totals->node_rows; i++) {
         const struct pm_node_row *node = &totals->node_row[i];
         json_array_append_new(
-            rows, json_pack("{so si si si so so so so}", "host", PM_VALUE_TEXT(node->host), "count",
-                            node->nodes, "first_rank", node->first_rank, "ranks", node->ranks,
-                            "useful_s", pm_value_seconds(node->useful / node->ranks), "mpi_s",
-                            pm_value_seconds(node->mpi / node->ranks), "cpus",
-                            PM_VALUE_TEXT(node->cpus), "allowed_cpus",
-                            PM_VALUE_TEXT(node->allowed)));
+            rows,
+            json_pack("{so si si si so so so so}", "host", PM_VALUE_TEXT(node->host), "count",
+                      node->nodes, "first_rank", node->first_rank, "ranks", node->ranks, "useful_s",
+                      pm_value_seconds(node->useful / node->ranks), "mpi_s",
+                      pm_value_seconds(node->mpi / node->ranks), "cpus", PM_VALUE_TEXT(node->cpus),
+                      "allowed_cpus", PM_VALUE_TEXT(node->allowed)));
     }
     return rows;
 }

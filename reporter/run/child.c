@@ -47,7 +47,8 @@ static pid_t start(char **argv, const sigset_t *mask)
 /* The terminal's keys have reached the command too, and a second ^C means more to it. */
 static bool is_for_child(const struct signalfd_siginfo *got)
 {
-    bool key = got->ssi_code == SI_KERNEL && (got->ssi_signo == SIGINT || got->ssi_signo == SIGQUIT);
+    bool key =
+        got->ssi_code == SI_KERNEL && (got->ssi_signo == SIGINT || got->ssi_signo == SIGQUIT);
     return got->ssi_signo != SIGCHLD && !key;
 }
 

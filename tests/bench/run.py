@@ -1,0 +1,77 @@
+"""Runs the benchmarks in this folder against an installed tree, and prints each figure.
+
+A benchmark is a module with measure(bench). It takes what it compares in turns within one run, so
+that a noisy machine slows both sides alike, and reports ratios of medians.
+"""
+
+import argparse
+import importlib
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+HERE = Path(__file__).resolve().parent
+sys.path[1:1] = [str(HERE.parent)]
+
+from lab import Lab  # noqa: E402
+
+
+class Bench:
+    def __init__(self, options, folder):
+        self.prefix = options.prefix.resolve()
+        self.build = options.build.resolve()
+        self.talp, self.mpip = options.talp, options.mpip
+        self.lab = Lab(self.prefix, folder, folder)
+        self.missed = 0
+
+    def figure(self, what, value, unit="", at_most=None, at_least=None):
+        """Prints one result, and whether it meets its target if it has one."""
+        target = ""
+        if at_most is not None or at_least is not None:
+            holds = value <= at_most if at_least is None else value >= at_least
+            limit = f"at most {at_most:g}" if at_least is None else f"at least {at_least:g}"
+            target = f"{limit}: {'holds' if holds else 'MISSED'}"
+            self.missed += not holds
+        print(f"  {what:<58} {value:>9.4g} {unit:<8} {target}".rstrip(), flush=True)
+
+    def in_turns(self, rounds, **sides):
+        """Calls each side once a round, and returns the median of each one's results."""
+        results = {name: [] for name in sides}
+        for number in range(rounds):
+            for name in list(sides)[:: -1 if number % 2 else 1]:
+                results[name].append(sides[name]())
+        return {name: median(values) for name, values in results.items()}
+
+    def seconds(self, argv, **env):
+        """The wall time of a command that must succeed."""
+        start = time.perf_counter()
+        with self.lab.started(argv, **env) as child:
+            _, stderr = child.communicate(timeout=600)
+            seconds = time.perf_counter() - start
+        assert child.returncode == 0, stderr
+        return seconds
+
+
+def main():
+    names = sorted(path.stem for path in HERE.glob("*.py") if "\ndef measure(" in path.read_text())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--prefix", type=Path, required=True, help="the installed tree")
+    parser.add_argument("--build", type=Path, required=True, help="its build tree")
+    parser.add_argument("--talp", metavar="LIBRARY", help="libdlb_mpi.so, built for MPICH")
+    parser.add_argument("--mpip", metavar="LIBRARY", help="libmpiP.so, built for MPICH")
+    parser.add_argument("only", nargs="*", help=f"some of: {', '.join(names)}")
+    options = parser.parse_args()
+    missed = 0
+    for name in options.only or names:
+        print(name, flush=True)
+        with tempfile.TemporaryDirectory(prefix="popmeter-bench-") as folder:
+            bench = Bench(options, Path(folder))
+            importlib.import_module(name).measure(bench)
+            missed += bench.missed
+    print(f"{missed} targets missed")
+
+
+if __name__ == "__main__":
+    main()
