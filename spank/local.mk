@@ -1,3 +1,5 @@
+dist_man_MANS += spank/spank_popmeter.8
+
 if HAVE_SLURM
 slurmplugindir = $(libdir)/slurm
 slurmplugin_LTLIBRARIES = spank_popmeter.la

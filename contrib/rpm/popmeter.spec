@@ -48,7 +48,7 @@ staff where the machine's hours are lost.
 
 %build
 %configure %{?with_slurm:--with-slurm}%{!?with_slurm:--without-slurm} \
-    MPICC_MPICH=%{_libdir}/mpich/bin/mpicc MPICC_OPENMPI=%{_libdir}/openmpi/bin/mpicc
+    --with-mpich=%{_libdir}/mpich/bin/mpicc --with-openmpi=%{_libdir}/openmpi/bin/mpicc
 %make_build
 
 %install
@@ -93,6 +93,7 @@ systemd-sysusers %{_sysusersdir}/popmeter.conf || :
 %exclude %{_mandir}/man1/popmeter-portal.1*
 %if %{with slurm}
 %exclude %{_libdir}/popmeter/popmeter-collect
+%exclude %{_libdir}/popmeter/popmeter-doctor-site
 %endif
 
 %files portal
@@ -111,6 +112,7 @@ systemd-sysusers %{_sysusersdir}/popmeter.conf || :
 %config(noreplace) %{_sysconfdir}/slurm/plugstack.conf.d/popmeter.conf
 %{_libdir}/slurm/spank_popmeter.so
 %{_libdir}/popmeter/popmeter-collect
+%{_libdir}/popmeter/popmeter-doctor-site
 %{_mandir}/man8/spank_popmeter.8*
 %{_unitdir}/popmeter-send.*
 %{_unitdir}/run-popmeter.mount

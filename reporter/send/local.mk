@@ -20,4 +20,10 @@ command_PROGRAMS += popmeter-collect
 popmeter_collect_SOURCES = \
 	reporter/send/collect.c reporter/send/handover.h reporter/send/offer.c reporter/send/accept.c
 popmeter_collect_LDADD = libsend.a $(REPORTER_LIBS)
+
+command_PROGRAMS += popmeter-doctor-site
+popmeter_doctor_site_SOURCES = \
+	reporter/send/doctor.c reporter/send/doctor.h reporter/send/doctor_slurm.c
+popmeter_doctor_site_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CFLAGS)
+popmeter_doctor_site_LDADD = libsend.a libhttp.a $(REPORTER_LIBS) $(CURL_LIBS)
 endif
