@@ -1,0 +1,58 @@
+/* The one part of the analysis that looks at the machine it runs on. */
+#include "config.h"
+
+#include "reporter/analysis/analysis.h"
+
+#ifdef HAVE_HWLOC
+#include <hwloc.h>
+#include <stdlib.h>
+
+#include "reporter/report/json.h"
+
+static json_t *cpus_of_each(hwloc_topology_t topology, hwloc_obj_type_t type)
+{
+    json_t *lists = json_array();
+
+    for (hwloc_obj_t part = NULL; (part = hwloc_get_next_obj_by_type(topology, type, part));) {
+        char *list;
+
+        if (hwloc_bitmap_iszero(part->cpuset) ||
+            hwloc_bitmap_list_asprintf(&list, part->cpuset) < 0)
+            continue;
+        json_array_append_new(lists, json_string(list));
+        free(list);
+    }
+    return lists;
+}
+
+void pm_topology_attach(json_t *report)
+{
+    hwloc_topology_t topology;
+
+    /* Every job pays for this. Plugins load GPU and PCI libraries, and the x86 component moves
+     * the process to each CPU in turn. */
+    setenv("HWLOC_PLUGINS_PATH", "", 1);
+    setenv("HWLOC_HIDE_ERRORS", "2", 1);
+    if (hwloc_topology_init(&topology) < 0)
+        return;
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_CORE, HWLOC_TYPE_FILTER_KEEP_ALL);
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
+    /* On other nodes, the job may have other CPUs than here. */
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    if (hwloc_topology_load(topology) == 0) {
+        bool cores = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE) > 0;
+
+        pm_json_set(report, "topology.cores",
+                    cpus_of_each(topology, cores ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU));
+        pm_json_set(report, "topology.numa", cpus_of_each(topology, HWLOC_OBJ_NUMANODE));
+    }
+    hwloc_topology_destroy(topology);
+}
+#else
+void pm_topology_attach(json_t *report)
+{
+    (void)report;
+}
+#endif
