@@ -1,0 +1,285 @@
+/* An identity is a hash of the members and of how the object came about: the parent's identity and
+ * the number of the collective on the parent, or else how many with these members came before. */
+#include "lib/trace/comms.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/trace/map.h"
+
+struct object {
+    uint32_t serial;
+    uint64_t identity, sequence;
+    int rank, sizes[2]; /* of the local and the remote group */
+    int *members;       /* world ranks of both */
+};
+
+struct neighbors {
+    int count;
+    int *ranks;
+};
+
+static struct pm_map objects = PM_MAP(struct object);       /* by handle and kind */
+static struct pm_map precedents = PM_MAP(uint64_t);         /* by hash of the members and tag */
+static struct pm_map topologies = PM_MAP(struct neighbors); /* by serial */
+static uint32_t serials;
+
+static void *or_fail(void *memory)
+{
+    if (!memory)
+        pm_streams_fail(PM_ENDING_ERROR, ENOMEM);
+    return memory;
+}
+
+static int *new_ints(int count)
+{
+    return or_fail(calloc(count + 1, sizeof(int)));
+}
+
+/* Fills in the rank, sizes and members, and returns a hash of them that both sides of an
+ * intercommunicator share. The members stay NULL if one is of another world. */
+static uint64_t ask_members(MPI_Comm comm, struct object *object)
+{
+    MPI_Group world, groups[2];
+    uint64_t hash = 0;
+    int inter = 0;
+
+    pm_tracer.mpi.Comm_test_inter(comm, &inter);
+    pm_tracer.mpi.Comm_rank(comm, &object->rank);
+    pm_tracer.mpi.Comm_group(pm_tracer.world, &world);
+    int sides = inter ? 2 : 1;
+    for (int side = 0; side < sides; side++) {
+        (side ? pm_tracer.mpi.Comm_remote_group : pm_tracer.mpi.Comm_group)(comm, &groups[side]);
+        pm_tracer.mpi.Group_size(groups[side], &object->sizes[side]);
+    }
+    int total = object->sizes[0] + object->sizes[1];
+    int *ranks = new_ints(total), *members = new_ints(total);
+    bool known = ranks && members;
+    for (int side = 0; side < sides; side++) {
+        int size = object->sizes[side], first = side ? object->sizes[0] : 0;
+        uint64_t part = 0;
+        for (int i = 0; known && i < size; i++)
+            ranks[i] = members[first + i] = i;
+        if (known && comm != pm_tracer.world)
+            pm_tracer.mpi.Group_translate_ranks(groups[side], size, ranks, world, members + first);
+        for (int i = 0; known && i < size; i++) {
+            known = members[first + i] >= 0;
+            part = pm_mix(part, members[first + i]);
+        }
+        hash += part;
+        pm_tracer.mpi.Group_free(&groups[side]);
+    }
+    pm_tracer.mpi.Group_free(&world);
+    free(ranks);
+    if (known)
+        object->members = members;
+    else
+        free(members);
+    return hash;
+}
+
+static void record_object(struct pm_stream *s, const struct object *object)
+{
+    const int *members = object->members;
+    int total = object->sizes[0] + object->sizes[1];
+
+    PM_RECORD(s, COMM, object->serial, object->identity, object->rank, object->sizes[0],
+              object->sizes[1]);
+    for (int first = 0, count; first < total; first += count) {
+        int stride = first + 1 < total ? members[first + 1] - members[first] : 0;
+        for (count = 1; first + count < total; count++)
+            if (members[first + count] - members[first + count - 1] != stride)
+                break;
+        PM_RECORD(s, MEMBERS, members[first], (uint32_t)stride, count);
+    }
+}
+
+static void forget(enum pm_object kind, uintptr_t handle)
+{
+    struct object *object = pm_map_get(&objects, handle, kind);
+
+    if (!object)
+        return;
+    struct neighbors *neighbors = pm_map_get(&topologies, object->serial, 0);
+    if (neighbors) {
+        free(neighbors->ranks);
+        pm_map_remove(&topologies, neighbors);
+    }
+    free(object->members);
+    pm_map_remove(&objects, object);
+}
+
+/* Takes over the members. */
+static struct object *define(struct pm_stream *s, enum pm_object kind, uintptr_t handle,
+                             struct object object)
+{
+    forget(kind, handle);
+    struct object *entry = or_fail(pm_map_put(&objects, handle, kind));
+    if (!entry) {
+        free(object.members);
+        return NULL;
+    }
+    *entry = object;
+    if (entry->members) {
+        entry->serial = ++serials;
+        record_object(s, entry);
+    }
+    return entry;
+}
+
+static struct object *define_by_members(struct pm_stream *s, MPI_Comm comm, int tag)
+{
+    struct object object = {0};
+    uint64_t hash = ask_members(comm, &object);
+    uint64_t *count = or_fail(pm_map_put(&precedents, hash, tag));
+
+    object.identity = pm_mix(pm_mix(hash, tag), count ? ++*count : 0);
+    return define(s, PM_OBJECT_COMM, (uintptr_t)comm, object);
+}
+
+static struct object *find(struct pm_stream *s, enum pm_object kind, uintptr_t handle)
+{
+    struct object *object = pm_map_get(&objects, handle, kind);
+
+    /* It is predefined or was made out of sight, unless another thread has just freed it. */
+    if (!object && kind == PM_OBJECT_COMM && s->comms_freed == pm_tracer.comms_freed)
+        return define_by_members(s, (MPI_Comm)handle, -1);
+    return object;
+}
+
+uint32_t pm_comm_serial(struct pm_stream *s, MPI_Comm comm)
+{
+    unsigned place = (uint32_t)((uintptr_t)comm * 0x9e3779b1U) >> 24 & (PM_KNOWN_COMMS - 1);
+    __typeof__(s->comms[0]) *known = &s->comms[place];
+
+    if (known->handle != comm || known->comms_freed != s->comms_freed) {
+        pm_tracer_lock();
+        const struct object *object = find(s, PM_OBJECT_COMM, (uintptr_t)comm);
+        known->serial = object ? object->serial : 0;
+        known->comms_freed = s->comms_freed;
+        known->handle = comm;
+        pm_tracer_unlock();
+    }
+    return known->serial;
+}
+
+static void ask_neighbors(MPI_Comm comm, int rank, struct neighbors *found)
+{
+    int kind = MPI_UNDEFINED, count = 0, out = 0, weighted;
+
+    pm_tracer.mpi.Topo_test(comm, &kind);
+    if (kind == MPI_CART) {
+        pm_tracer.mpi.Cartdim_get(comm, &count);
+        count *= 2;
+    } else if (kind == MPI_GRAPH) {
+        pm_tracer.mpi.Graph_neighbors_count(comm, rank, &count);
+    } else if (kind == MPI_DIST_GRAPH) {
+        pm_tracer.mpi.Dist_graph_neighbors_count(comm, &count, &out, &weighted);
+    }
+    int *ranks = found->ranks = new_ints(2 * (count + out));
+    if (!ranks)
+        return;
+    found->count = count;
+    for (int i = 0; kind == MPI_CART && i < count; i += 2)
+        pm_tracer.mpi.Cart_shift(comm, i / 2, 1, &ranks[i], &ranks[i + 1]);
+    if (kind == MPI_GRAPH)
+        pm_tracer.mpi.Graph_neighbors(comm, rank, count, ranks);
+    if (kind == MPI_DIST_GRAPH)
+        pm_tracer.mpi.Dist_graph_neighbors(comm, count, ranks, ranks + count, out,
+                                           ranks + 2 * count, ranks + 2 * count + out);
+}
+
+struct pm_turn pm_next_turn(struct pm_stream *s, enum pm_object kind, uintptr_t handle,
+                            enum pm_operation operation, int root)
+{
+    struct pm_turn turn = {.operation = operation};
+
+    pm_tracer_lock();
+    struct object *object = find(s, kind, handle);
+    if (object) {
+        turn.comm = object->serial;
+        turn.root = root >= 0 ? root + 1 : 0;
+        turn.sequence = object->sequence++;
+    }
+    if (turn.comm && operation == PM_OP_NEIGHBORS) {
+        struct neighbors *neighbors = or_fail(pm_map_put(&topologies, turn.comm, 0));
+        if (neighbors && !neighbors->ranks)
+            ask_neighbors((MPI_Comm)handle, object->rank, neighbors);
+    }
+    pm_tracer_unlock();
+    return turn;
+}
+
+void pm_record_turn(struct pm_stream *s, struct pm_turn turn, uint64_t request, uint64_t repetition)
+{
+    if (!turn.comm) {
+        PM_RECORD(s, UNKNOWN, 0);
+        return;
+    }
+    PM_RECORD(s, COLLECTIVE, turn.comm, turn.operation, turn.root, request, turn.sequence,
+              repetition);
+    if (turn.operation != PM_OP_NEIGHBORS)
+        return;
+    pm_tracer_lock();
+    const struct neighbors *neighbors = pm_map_get(&topologies, turn.comm, 0);
+    for (int i = 0; neighbors && i < neighbors->count; i++)
+        if (neighbors->ranks[i] >= 0)
+            PM_RECORD(s, NEIGHBOR, neighbors->ranks[i]);
+    pm_tracer_unlock();
+}
+
+void pm_object_copied(struct pm_stream *s, struct pm_turn turn, MPI_Comm parent,
+                      enum pm_object kind, uintptr_t handle)
+{
+    struct object copy = {0};
+
+    pm_tracer_lock();
+    const struct object *original = find(s, PM_OBJECT_COMM, (uintptr_t)parent);
+    if (original && original->members) {
+        int total = original->sizes[0] + original->sizes[1];
+        copy.identity = pm_mix(original->identity, turn.sequence);
+        copy.rank = original->rank;
+        memcpy(copy.sizes, original->sizes, sizeof copy.sizes);
+        if ((copy.members = new_ints(total)))
+            memcpy(copy.members, original->members, total * sizeof(int));
+    }
+    define(s, kind, handle, copy);
+    pm_tracer_unlock();
+}
+
+void pm_comm_derived(struct pm_stream *s, MPI_Comm parent, MPI_Comm comm)
+{
+    struct pm_turn turn = pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)parent, PM_OP_CREATE, -1);
+    struct object object = {0};
+
+    pm_record_turn(s, turn, 0, 0);
+    if (comm == pm_tracer.comm_null)
+        return;
+    uint64_t hash = ask_members(comm, &object);
+    pm_tracer_lock();
+    const struct object *original = find(s, PM_OBJECT_COMM, (uintptr_t)parent);
+    object.identity = pm_mix(pm_mix(original ? original->identity : 0, turn.sequence), hash);
+    define(s, PM_OBJECT_COMM, (uintptr_t)comm, object);
+    pm_tracer_unlock();
+}
+
+void pm_comm_grouped(struct pm_stream *s, MPI_Comm comm, int tag)
+{
+    if (comm == pm_tracer.comm_null)
+        return;
+    pm_tracer_lock();
+    define_by_members(s, comm, tag);
+    pm_tracer_unlock();
+    pm_record_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, PM_OP_CREATE, -1), 0, 0);
+}
+
+void pm_object_freed(enum pm_object kind, uintptr_t handle)
+{
+    if (!atomic_load(&pm_tracer.recording))
+        return;
+    pm_tracer_lock();
+    forget(kind, handle);
+    pm_tracer.comms_freed++;
+    pm_tracer_unlock();
+}

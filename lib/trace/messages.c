@@ -1,0 +1,155 @@
+#include "lib/trace/messages.h"
+
+#include <errno.h>
+
+#include "lib/trace/map.h"
+#include "lib/trace/requests.h"
+
+static struct pm_map probed = PM_MAP(uint64_t); /* from an MPI_Message to its request's number */
+
+static bool is_wild(struct pm_envelope from)
+{
+    return from.peer == MPI_ANY_SOURCE || from.tag == MPI_ANY_TAG;
+}
+
+/* The communicator's serial, or 0 if there is no message to record. */
+static uint32_t channel(struct pm_stream *s, struct pm_envelope envelope)
+{
+    if (envelope.peer == MPI_PROC_NULL)
+        return 0;
+    uint32_t comm = pm_comm_serial(s, envelope.comm);
+    if (!comm)
+        PM_RECORD(s, UNKNOWN, 0);
+    return comm;
+}
+
+static void begin(struct pm_stream *s, MPI_Request handle, const struct pm_request *request)
+{
+    pm_request_follow(s, handle, request,
+                      request->persistent ? 0 : pm_request_record(s, request, 0));
+}
+
+void pm_trace_send(struct pm_stream *s, enum pm_send_mode mode, MPI_Count count, MPI_Datatype type,
+                   struct pm_envelope to, const MPI_Request *request, bool persistent)
+{
+    uint32_t comm = channel(s, to);
+    MPI_Count size = 0;
+
+    if (!comm)
+        return;
+    /* With no data the type may be null, and another thread may free it during a blocking send. */
+    if (count > 0 && (request || s->types_freed == pm_tracer.types_freed))
+        pm_tracer.mpi.Type_size_x(type, &size);
+    uint64_t bytes = size > 0 ? (uint64_t)size * count : 0;
+    if (!request) {
+        PM_RECORD(s, SEND, comm, to.peer, to.tag, 0, bytes, mode);
+        return;
+    }
+    struct pm_request send = {PM_RECORD_SEND, persistent, {{comm, to.peer, to.tag, mode, bytes}}};
+    begin(s, *request, &send);
+}
+
+void pm_trace_post(struct pm_stream *s, struct pm_envelope from, MPI_Request request,
+                   bool persistent)
+{
+    struct pm_request post = {is_wild(from) ? PM_RECORD_POST_ANY : PM_RECORD_POST,
+                              persistent,
+                              {{channel(s, from), from.peer, from.tag, 0, 0}}};
+    if (post.comm)
+        begin(s, request, &post);
+}
+
+MPI_Status *pm_trace_status(struct pm_envelope from, MPI_Status *status, MPI_Status *spare)
+{
+    return status == MPI_STATUS_IGNORE && is_wild(from) ? spare : status;
+}
+
+static struct pm_envelope resolve(struct pm_envelope from, const MPI_Status *status)
+{
+    if (from.peer != MPI_PROC_NULL && is_wild(from))
+        return (struct pm_envelope){status->MPI_SOURCE, status->MPI_TAG, from.comm};
+    return from;
+}
+
+void pm_trace_receive(struct pm_stream *s, int result, struct pm_envelope from,
+                      const MPI_Status *status)
+{
+    if (result != MPI_SUCCESS && !pm_message_arrived(result))
+        return;
+    from = resolve(from, status);
+    uint32_t comm = channel(s, from);
+    if (comm)
+        PM_RECORD(s, RECEIVE, comm, from.peer, from.tag);
+}
+
+void pm_trace_probe(struct pm_stream *s, struct pm_envelope from, const MPI_Status *status,
+                    const MPI_Message *message)
+{
+    from = resolve(from, status);
+    struct pm_request post = {
+        PM_RECORD_POST, false, {{channel(s, from), from.peer, from.tag, 0, 0}}};
+    if (!post.comm)
+        return;
+    PM_RECORD(s, PROBE, post.comm, from.peer, from.tag);
+    if (!message)
+        return;
+    uint64_t number = pm_request_record(s, &post, 0);
+    pm_tracer_lock();
+    uint64_t *entry = pm_map_put(&probed, (uintptr_t)*message, 0);
+    if (entry)
+        *entry = number;
+    else
+        pm_streams_fail(PM_ENDING_ERROR, ENOMEM);
+    pm_tracer_unlock();
+}
+
+uint64_t pm_trace_take_message(const MPI_Message *message)
+{
+    pm_tracer_lock();
+    uint64_t *entry = message ? pm_map_get(&probed, (uintptr_t)*message, 0) : NULL;
+    uint64_t number = entry ? *entry : 0;
+    if (entry)
+        pm_map_remove(&probed, entry);
+    pm_tracer_unlock();
+    return number;
+}
+
+void pm_trace_receive_message(struct pm_stream *s, uint64_t taken, const MPI_Request *request)
+{
+    if (taken && request)
+        pm_request_follow(s, *request, &(struct pm_request){.type = PM_RECORD_POST}, taken);
+    else if (taken)
+        PM_RECORD(s, DONE, taken);
+}
+
+static void take_turn(struct pm_stream *s, struct pm_turn turn, const MPI_Request *request,
+                      bool persistent)
+{
+    if (request && turn.comm)
+        begin(s, *request, &(struct pm_request){PM_RECORD_COLLECTIVE, persistent, .turn = turn});
+    else
+        pm_record_turn(s, turn, 0, 0);
+}
+
+void pm_trace_collective(struct pm_stream *s, enum pm_operation operation, int root, MPI_Comm comm,
+                         const MPI_Request *request, bool persistent)
+{
+    take_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, operation, root), request,
+              persistent);
+    if (!persistent && operation != PM_OP_BARRIER)
+        pm_trace_await_bytes(s);
+}
+
+void pm_trace_copy(struct pm_stream *s, MPI_Comm parent, enum pm_object kind, uintptr_t handle,
+                   const MPI_Request *request)
+{
+    struct pm_turn turn = pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)parent, PM_OP_CREATE, -1);
+
+    take_turn(s, turn, request, false);
+    pm_object_copied(s, turn, parent, kind, handle);
+}
+
+void pm_trace_joint(struct pm_stream *s, enum pm_object kind, uintptr_t handle)
+{
+    pm_record_turn(s, pm_next_turn(s, kind, handle, PM_OP_JOINT, -1), 0, 0);
+}

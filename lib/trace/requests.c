@@ -1,0 +1,207 @@
+/* MPI may hand a handle out again while it is still in the table: one handle stands for all sends
+ * that completed at once, and a wait in another thread frees its handles before it returns. So each
+ * thread keeps its own entry for a handle, and looks at the others' only if it has none. */
+#include "lib/trace/requests.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/trace/map.h"
+
+struct entry {
+    struct pm_request request;
+    uint64_t number; /* 0 while a persistent request rests */
+    uint64_t repetitions;
+    bool cancelling;
+};
+
+static struct pm_map entries = PM_MAP(struct entry); /* by handle and thread */
+static int threads;                                  /* past the highest that has had an entry */
+static int undecided; /* started requests whose outcome only a status can tell */
+
+static bool needs_status(const struct entry *entry)
+{
+    return entry->number && (entry->cancelling || entry->request.type == PM_RECORD_POST_ANY);
+}
+
+static struct entry *find(const struct pm_stream *s, MPI_Request handle)
+{
+    struct entry *entry = pm_map_get(&entries, (uintptr_t)handle, s->thread);
+
+    for (int thread = 0; !entry && thread < threads; thread++)
+        if (thread != s->thread)
+            entry = pm_map_get(&entries, (uintptr_t)handle, thread);
+    return entry;
+}
+
+uint64_t pm_request_record(struct pm_stream *s, const struct pm_request *r, uint64_t repetition)
+{
+    uint64_t number = ++s->requests * PM_TRACE_THREADS + s->thread;
+
+    if (r->type == PM_RECORD_SEND)
+        PM_RECORD(s, SEND, r->comm, r->peer, r->tag, number, r->bytes, r->mode);
+    else if (r->type == PM_RECORD_POST)
+        PM_RECORD(s, POST, r->comm, r->peer, r->tag, number);
+    else if (r->type == PM_RECORD_POST_ANY)
+        PM_RECORD(s, POST_ANY, r->comm, 0, 0, number);
+    else
+        pm_record_turn(s, r->turn, number, repetition);
+    return number;
+}
+
+void pm_request_follow(struct pm_stream *s, MPI_Request handle, const struct pm_request *request,
+                       uint64_t number)
+{
+    pm_tracer_lock();
+    struct entry *entry = pm_map_put(&entries, (uintptr_t)handle, s->thread);
+    if (entry) {
+        if (entry->number)
+            PM_RECORD(s, FREED, entry->number);
+        undecided -= needs_status(entry);
+        *entry = (struct entry){.request = *request, .number = number};
+        undecided += needs_status(entry);
+        threads = s->thread < threads ? threads : s->thread + 1;
+    } else {
+        pm_streams_fail(PM_ENDING_ERROR, ENOMEM);
+    }
+    pm_tracer_unlock();
+}
+
+void pm_trace_start(struct pm_stream *s, int count, const MPI_Request *requests)
+{
+    for (int i = 0; i < count; i++) {
+        pm_tracer_lock();
+        struct entry *entry = find(s, requests[i]), started = {0};
+        if (entry && !entry->number) {
+            entry->number = (s->requests + 1) * PM_TRACE_THREADS + s->thread;
+            entry->repetitions++;
+            undecided += needs_status(entry);
+            started = *entry;
+        }
+        pm_tracer_unlock();
+        if (started.number)
+            pm_request_record(s, &started.request, started.repetitions);
+    }
+}
+
+void pm_trace_cancel(const MPI_Request *request)
+{
+    pm_tracer_lock();
+    struct entry *entry = request ? find(pm_own_stream, *request) : NULL;
+    if (entry && entry->number) {
+        undecided += !needs_status(entry);
+        entry->cancelling = true;
+    }
+    pm_tracer_unlock();
+}
+
+void pm_trace_request_free(struct pm_stream *s, const MPI_Request *request)
+{
+    pm_tracer_lock();
+    struct entry *entry = request ? find(s, *request) : NULL;
+    if (entry) {
+        /* Nobody will learn the outcome. A receive is nearly always cancelled in time. */
+        if (entry->cancelling && entry->request.type != PM_RECORD_SEND)
+            PM_RECORD(s, CANCELLED, entry->number);
+        else if (entry->number)
+            PM_RECORD(s, FREED, entry->number);
+        undecided -= needs_status(entry);
+        pm_map_remove(&entries, entry);
+    }
+    pm_tracer_unlock();
+}
+
+static bool make_room(struct pm_stream *s, int count)
+{
+    if (count <= s->handle_room)
+        return true;
+    free(s->handles);
+    free(s->statuses);
+    size_t room = count < 1 << 20 ? 2 * count : count;
+    s->handles = calloc(room, sizeof(MPI_Request));
+    s->statuses = calloc(room, sizeof(MPI_Status));
+    s->handle_room = s->handles && s->statuses ? (int)room : 0;
+    if (!s->handle_room)
+        pm_streams_fail(PM_ENDING_ERROR, ENOMEM);
+    return s->handle_room > 0;
+}
+
+MPI_Status *pm_trace_watch(struct pm_stream *s, int count, const MPI_Request *requests,
+                           MPI_Status *statuses)
+{
+    s->handle_count = 0;
+    if (count <= 0 || !requests || !make_room(s, count))
+        return statuses;
+    s->handle_count = count;
+    if (count == 1)
+        s->handles[0] = requests[0];
+    else
+        memcpy(s->handles, requests, count * sizeof(MPI_Request));
+    /* Both ABIs spell MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE alike. Another thread may cancel
+     * during the wait. */
+    return statuses == MPI_STATUS_IGNORE && (pm_tracer.concurrent || undecided) ? s->statuses
+                                                                                : statuses;
+}
+
+static int class_of(int result)
+{
+    int class = result;
+
+    if (result != MPI_SUCCESS)
+        pm_tracer.mpi.Error_class(result, &class);
+    return class;
+}
+
+bool pm_message_arrived(int result)
+{
+    return result == MPI_SUCCESS || class_of(result) == MPI_ERR_TRUNCATE;
+}
+
+/* `status` is NULL if there is none. */
+static void complete(struct pm_stream *s, int index, const MPI_Status *status)
+{
+    if (index < 0 || index >= s->handle_count)
+        return;
+    pm_tracer_lock();
+    struct entry *entry = find(s, s->handles[index]);
+    if (entry && entry->number) {
+        int cancelled = 0;
+        if (entry->cancelling && status)
+            pm_tracer.mpi.Test_cancelled(status, &cancelled);
+        if (cancelled)
+            PM_RECORD(s, CANCELLED, entry->number);
+        else if (entry->request.type == PM_RECORD_POST_ANY && status)
+            PM_RECORD(s, MATCHED, entry->number, (uint32_t)status->MPI_SOURCE,
+                      (uint32_t)status->MPI_TAG);
+        else
+            PM_RECORD(s, DONE, entry->number);
+        undecided -= needs_status(entry);
+        entry->number = 0;
+        entry->cancelling = false;
+        if (!entry->request.persistent)
+            pm_map_remove(&entries, entry);
+    }
+    pm_tracer_unlock();
+}
+
+void pm_trace_completed_one(struct pm_stream *s, int result, const int *flag, const int *index,
+                            const MPI_Status *status)
+{
+    if (pm_message_arrived(result) && (!flag || *flag))
+        complete(s, index ? *index : 0, status == MPI_STATUS_IGNORE ? NULL : status);
+}
+
+void pm_trace_completed_many(struct pm_stream *s, int result, const int *flag, const int *count,
+                             const int *indices, const MPI_Status *statuses)
+{
+    bool mixed = class_of(result) == MPI_ERR_IN_STATUS;
+
+    if (!mixed && (result != MPI_SUCCESS || (flag && !*flag)))
+        return;
+    for (int i = 0, done = count ? *count : s->handle_count; i < done; i++) {
+        const MPI_Status *status = statuses == MPI_STATUSES_IGNORE ? NULL : &statuses[i];
+        if (!mixed || !status || class_of(status->MPI_ERROR) != MPI_ERR_PENDING)
+            complete(s, indices ? indices[i] : i, status);
+    }
+}

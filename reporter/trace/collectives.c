@@ -1,0 +1,184 @@
+/* On an instant network a rank leaves a collective when the last rank that it gets data from has
+ * entered. A rank that entered only after this one had really left cannot be among those. */
+#include "reporter/trace/engine.h"
+
+struct pm_gathering {
+    uint64_t key[2];
+    const struct pm_group *groups[2]; /* the second is NULL in an intracommunicator */
+    int size, arrived;
+    int expected; /* members that have not left, of those whose trace goes on this far */
+    int holders;  /* members that have entered and not left */
+    int64_t last_time, last_ideal; /* of all arrivals */
+    struct pm_arrival members[];
+};
+
+enum flow { FROM_ALL, FROM_ROOT, TO_ROOT, FROM_LOWER, FROM_NEIGHBORS };
+
+static enum flow flow_of(const struct pm_part *part)
+{
+    if (part->gathering->groups[1])
+        return FROM_ALL;
+    switch (part->event.operation) {
+    case PM_OP_BCAST:
+    case PM_OP_SCATTER:
+    case PM_OP_SCATTERV:
+        return FROM_ROOT;
+    case PM_OP_REDUCE:
+    case PM_OP_GATHER:
+    case PM_OP_GATHERV:
+        return TO_ROOT;
+    case PM_OP_SCAN:
+    case PM_OP_EXSCAN:
+        return FROM_LOWER;
+    case PM_OP_NEIGHBORS:
+        return FROM_NEIGHBORS;
+    default:
+        return FROM_ALL;
+    }
+}
+
+static int world_rank(const struct pm_gathering *g, int member)
+{
+    int first = g->groups[0]->size;
+    return member < first ? g->groups[0]->ranks[member] : g->groups[1]->ranks[member - first];
+}
+
+static struct pm_gathering *find(struct pm_engine *e, uint32_t comm, const uint64_t *number)
+{
+    uint64_t key = number[5] << 32 | comm;
+    struct pm_gathering **known = pm_must(pm_map_put(&e->gatherings, key, number[4]));
+
+    if (*known)
+        return *known;
+    const int *indices = e->archive->comms.at[comm].groups;
+    const struct pm_group *first = &e->archive->groups.at[indices[0]];
+    const struct pm_group *second = indices[1] < 0 ? NULL : &e->archive->groups.at[indices[1]];
+    int size = first->size + (second ? second->size : 0);
+    struct pm_gathering *g = pm_must(calloc(1, sizeof *g + size * sizeof *g->members));
+    g->key[0] = key;
+    g->key[1] = number[4];
+    g->groups[0] = first;
+    g->groups[1] = second;
+    g->size = size;
+    for (int i = 0; i < size; i++)
+        g->expected += e->playing[world_rank(g, i)] > 0;
+    return *known = g;
+}
+
+bool pm_collective_begin(struct pm_engine *e, const struct pm_arrival *arrival,
+                         const struct pm_record *record, uint64_t bytes, struct pm_part *part)
+{
+    struct pm_player *p = &e->players[arrival->row];
+    const uint64_t *number = record->number;
+    const struct pm_view *view = pm_map_get(&e->archive->views, p->rank, number[0]);
+    enum pm_operation operation = number[1];
+
+    if (!view)
+        return false;
+    struct pm_gathering *g = find(e, view->comm, number);
+    part->member = view->rank + (view->side ? g->groups[0]->size : 0);
+    if (g->members[part->member].happened)
+        return false;
+    part->role = PM_JOINING;
+    part->gathering = g;
+    part->certain = !g->groups[1] &&
+                    (operation == PM_OP_BARRIER ||
+                     (bytes > 0 && (operation == PM_OP_ALLREDUCE || operation == PM_OP_ALLGATHER ||
+                                    operation == PM_OP_ALLTOALL)));
+    part->event = (struct pm_event){
+        .type = PM_EVENT_JOIN,
+        .request = number[3],
+        .comm = view->comm,
+        .operation = operation,
+        .peer = number[2] <= (uint64_t)g->size ? (int32_t)number[2] - 1 : -1,
+        .bytes = number[5] ? 0 : bytes,
+    };
+    pm_emit(e, p, part->event);
+    part->event.type = PM_EVENT_JOINED;
+
+    g->holders++;
+    g->members[part->member] = *arrival;
+    g->last_time = pm_later(g->last_time, arrival->time);
+    g->last_ideal = pm_later(g->last_ideal, arrival->ideal);
+    if (++g->arrived == g->size || part->member == part->event.peer)
+        for (int i = 0; i < g->size; i++)
+            pm_wake(e, world_rank(g, i));
+    return true;
+}
+
+int64_t pm_collective_patience(const struct pm_engine *e, const struct pm_part *part)
+{
+    const struct pm_gathering *g = part->gathering;
+    int root = part->event.peer;
+    enum flow flow = flow_of(part);
+
+    if (g->arrived == g->size || (flow == TO_ROOT && part->member != root) ||
+        (flow == FROM_ROOT && root >= 0 && g->members[root].happened))
+        return -1;
+    /* Once a member's trace has ended, the others would wait in vain each time. */
+    return part->certain && g->holders < g->expected ? e->patience : e->slack;
+}
+
+static void wait_for(const struct pm_engine *e, struct pm_player *p, const struct pm_gathering *g,
+                     int member)
+{
+    if (member < 0 || member >= g->size)
+        return;
+    const struct pm_arrival *arrival = &g->members[member];
+    if (arrival->happened && arrival->time <= p->step.left + e->slack)
+        p->ideal = pm_later(p->ideal, arrival->ideal);
+}
+
+/* Comparing each member with the first is enough to align them, and takes linear time. */
+static void note_precedences(struct pm_engine *e, const struct pm_player *p,
+                             const struct pm_part *part)
+{
+    const struct pm_gathering *g = part->gathering;
+
+    for (int i = 0; i < (part->member ? 1 : g->size); i++)
+        if (g->members[i].happened)
+            pm_note_precedence(e, &g->members[i], p);
+}
+
+void pm_collective_finish(struct pm_engine *e, struct pm_player *p, const struct pm_part *part)
+{
+    const struct pm_gathering *g = part->gathering;
+    enum flow flow = flow_of(part);
+
+    if (part->abandoned || (flow == TO_ROOT && part->member != part->event.peer))
+        return;
+    if (part->certain) {
+        e->findings.unmatched += g->arrived < g->size;
+        note_precedences(e, p, part);
+    }
+    if (flow == FROM_ROOT) {
+        wait_for(e, p, g, part->event.peer);
+    } else if (flow == FROM_NEIGHBORS) {
+        for (size_t i = 0; i < part->neighbors.count; i++)
+            wait_for(e, p, g, part->neighbors.at[i]);
+    } else if (flow != FROM_LOWER && (part->certain || g->last_time <= p->step.left)) {
+        p->ideal = pm_later(p->ideal, g->last_ideal);
+    } else {
+        for (int i = 0; i < (flow == FROM_LOWER ? part->member : g->size); i++)
+            wait_for(e, p, g, i);
+    }
+}
+
+void pm_collective_release(struct pm_engine *e, struct pm_part *part)
+{
+    struct pm_gathering *g = part->gathering;
+
+    free(part->neighbors.at);
+    g->holders--;
+    if (--g->expected > 0 || g->holders > 0)
+        return;
+    pm_map_remove(&e->gatherings, pm_map_get(&e->gatherings, g->key[0], g->key[1]));
+    free(g);
+}
+
+void pm_gatherings_clear(struct pm_engine *e)
+{
+    for (struct pm_gathering **g = NULL; (g = pm_map_next(&e->gatherings, g));)
+        free(*g);
+    pm_map_clear(&e->gatherings);
+}

@@ -1,0 +1,28 @@
+/* A buffered file that remembers its first error, so that writers need not check each write. */
+#ifndef PM_TRACE_OUTPUT_H
+#define PM_TRACE_OUTPUT_H
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "reporter/util/error.h"
+
+struct pm_output {
+    const char *name;
+    FILE *file;
+    int error;
+};
+
+struct pm_output pm_output_open(const char *name);
+void pm_output_bytes(struct pm_output *out, const void *bytes, size_t size);
+void pm_output_text(struct pm_output *out, const char *text);
+void pm_output_print(struct pm_output *out, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Compact, followed by `after`. */
+void pm_output_json(struct pm_output *out, const json_t *value, const char *after);
+
+int pm_output_close(struct pm_output *out, struct pm_error *error);
+
+#endif

@@ -1,0 +1,76 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/model/clock.h"
+#include "lib/trace/format.h"
+#include "reporter/trace/trace.h"
+
+/* The rank has only just died, so a call that it stood in has lasted until now. */
+static void stamp(int fd, struct pm_trace_header *header)
+{
+    uint64_t now = pm_clock_read(header->clock);
+    int64_t ns = pm_clock_ns(CLOCK_REALTIME);
+
+    if (now <= header->last.tick || ns < header->last.ns)
+        return;
+    header->last = (struct pm_trace_instant){now, ns};
+    if (pwrite(fd, header, sizeof *header, 0) < 0)
+        return; /* the trace then ends at the rank's last record */
+}
+
+/* `stream` is NULL to take the buffer's word for where it belongs. */
+static void rescue(const char *path, const char *stream)
+{
+    struct pm_trace_buffer *buffer = malloc(sizeof *buffer);
+    struct pm_trace_header header;
+    int from = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK), to = -1;
+
+    if (buffer && from >= 0 && read(from, buffer, sizeof *buffer) == sizeof *buffer &&
+        memcmp(buffer->magic, PM_TRACE_MAGIC, sizeof buffer->magic) == 0 &&
+        buffer->used <= sizeof buffer->records) {
+        buffer->stream[sizeof buffer->stream - 1] = '\0';
+        to = open(stream ? stream : buffer->stream, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    }
+    if (to >= 0 && read(to, &header, sizeof header) == sizeof header &&
+        memcmp(header.magic, PM_TRACE_MAGIC, sizeof header.magic) == 0 &&
+        header.ending == PM_ENDING_OPEN &&
+        pwrite(to, buffer->records, buffer->used, (off_t)buffer->offset) == (ssize_t)buffer->used) {
+        if (!stream)
+            stamp(to, &header);
+        unlink(path);
+    }
+    if (to >= 0)
+        close(to);
+    if (from >= 0)
+        close(from);
+    free(buffer);
+}
+
+void pm_trace_rescue(const char *run_dir)
+{
+    DIR *folder = opendir(run_dir);
+    char path[PATH_MAX];
+
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const char *suffix = strrchr(entry->d_name, '.');
+        snprintf(path, sizeof path, "%s/%s", run_dir, entry->d_name);
+        if (suffix && strcmp(suffix, PM_TRACE_BUFFER_SUFFIX) == 0)
+            rescue(path, NULL);
+    }
+    closedir(folder);
+}
+
+void pm_trace_rescue_stream(const struct pm_trace_header *header, const char *path)
+{
+    char buffer[PATH_MAX];
+
+    snprintf(buffer, sizeof buffer, "%s/%d.%d" PM_TRACE_BUFFER_SUFFIX, header->run_dir,
+             header->rank, header->thread);
+    rescue(buffer, path);
+}
