@@ -3,11 +3,11 @@
 import json
 import random
 
-from lab import TESTS
+import portal_lab
 
 
 def sample(name="complete", **changes):
-    return json.loads((TESTS / "samples" / f"{name}.json").read_text()) | changes
+    return portal_lab.sample(name) | changes
 
 
 def large_report(ranks=100_000, regions=1024):

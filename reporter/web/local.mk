@@ -1,6 +1,8 @@
 # The order of the style sheets is that of their rules in the self-contained page.
 WEB_ASSETS = \
 	reporter/web/assets/base.css \
+	reporter/web/assets/tables.css \
+	reporter/web/assets/portal.css \
 	reporter/web/assets/report.css \
 	reporter/web/assets/charts.css \
 	reporter/web/assets/api.js \

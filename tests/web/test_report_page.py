@@ -120,6 +120,14 @@ def test_all_runs_of_a_job_stand_together(browser, show):
     assert browser.text("#runs [aria-current] button") == "step 1"
 
 
+def test_the_open_run_is_listed_among_many_and_clusters_stay_apart(browser, show):
+    small = [sample("minimal", run_id=f"r{i}") for i in range(9)]
+    costly = sample()
+    costly["job"]["cluster"] = "other"
+    show(*small, costly)
+    assert browser.text("#runs [aria-current] button") == "other · step 0"
+
+
 def test_the_keyboard_reaches_charts_and_sorts_tables(browser, show):
     show(sample())
 

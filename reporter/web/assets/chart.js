@@ -203,27 +203,25 @@ export function barChart({
   );
 }
 
-// Efficiencies over equal steps. A series is {label, tone, dash, value(item)}; a gap breaks its line.
+// Efficiencies over equal steps. A series is {label, tone, dash, value(item)}.
 export function lineChart({ items, series, xTicks, describe, label }) {
   const spans = items.map((_, i) => [i / items.length, 1 / items.length]);
   const top = Math.max(1, ...series.flatMap(({ value }) => items.map(value).filter(known)));
   const lines = series.map(({ tone, dash, value }) => {
-    const points = items.map(
-      (item, i) => known(value(item)) && [(i + 0.5) / items.length, 1 - value(item) / top],
+    const points = items.flatMap((item, i) =>
+      known(value(item)) ? [[(i + 0.5) / items.length, 1 - value(item) / top]] : [],
     );
-    const d = points
-      .map((point, i) => (point ? `${points[i - 1] ? "L" : "M"}${point}` : ""))
-      .join("");
-    const dotted = (point, i) => point && (items.length <= 40 || !(points[i - 1] || points[i + 1]));
+    const d = points.map((point, i) => `${i > 0 ? "L" : "M"}${point}`).join("");
+    // Where steps are missing, dots show which ones were measured.
+    const dotted = points.length <= 40 || points.length < 0.9 * items.length;
     return [
       svg(
         "svg",
         { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
         svg("path", { class: `line ${tone}`, d, "stroke-dasharray": dash }),
       ),
-      points
-        .filter(dotted)
-        .map(([x, y]) =>
+      dotted &&
+        points.map(([x, y]) =>
           svg("circle", { class: tone, cx: share(x), cy: share(y), r: dash ? 2.5 : 3.5 }),
         ),
     ];

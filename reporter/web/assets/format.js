@@ -72,7 +72,7 @@ export const plural = (amount, noun) => `${count(amount)} ${noun}${amount === 1 
 const twoDigits = (value) => `${value}`.padStart(2, "0");
 
 // Dates are in the reader's time zone.
-export function day(unixSeconds) {
+function day(unixSeconds) {
   const at = new Date(1000 * unixSeconds);
   return `${at.getFullYear()}-${twoDigits(at.getMonth() + 1)}-${twoDigits(at.getDate())}`;
 }

@@ -5,7 +5,7 @@ import { barChart, efficiencySeries, lineChart } from "./chart.js";
 import { h, note, section } from "./dom.js";
 import { ratedColumn } from "./efficiency.js";
 import { apiFilters, chosenFilters, filterForm } from "./filters.js";
-import { count, day, hours, largest, moment, percent, plural, ticks } from "./format.js";
+import { count, hours, largest, moment, percent, plural, ticks } from "./format.js";
 import { applicationLink, fetchJobs, jobTable, totalFigures } from "./list.js";
 import { barColumn, numberColumn, orDash, sortableTable, textColumn } from "./table.js";
 
@@ -15,8 +15,18 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 
 function charts({ bins, bin_s: step }) {
   if (bins.length < 2) return null;
-  const from = (bin) => (step < DAY_S ? moment : day)(bin.start_unix_s);
-  const name = (bin) => (bins.length * step > 300 * DAY_S ? from(bin) : from(bin).slice(5));
+  const from = (bin) => moment(bin.start_unix_s);
+  const span = bins.length * step;
+  const dates = new Intl.DateTimeFormat(
+    "en",
+    span > 300 * DAY_S
+      ? { month: "short", year: "numeric" }
+      : span > 4 * DAY_S
+        ? { month: "short", day: "numeric" }
+        : { weekday: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
+  );
+  // A day starts in UTC, so its middle tells best which of the reader's days it is.
+  const name = (bin) => dates.format(1000 * (bin.start_unix_s + (step === DAY_S ? step / 2 : 0)));
   const every = Math.ceil(bins.length / 8);
   const top = largest(bins, (bin) => bin.core_hours);
   return h(

@@ -2,7 +2,7 @@
 
 import { button, fill, h, section } from "./dom.js";
 import { ratedColumn } from "./efficiency.js";
-import { count, hours, moment, plural, seconds } from "./format.js";
+import { count, hours, joined, moment, plural, seconds } from "./format.js";
 import { renderReport } from "./report.js";
 import { jobName, statusMark, stepName } from "./summary.js";
 import { barColumn, numberColumn, sortableTable, textColumn } from "./table.js";
@@ -10,9 +10,12 @@ import { barColumn, numberColumn, sortableTable, textColumn } from "./table.js";
 const costliest = (runs) =>
   runs.reduce((most, run) => (run.core_hours_lost > most.core_hours_lost ? run : most));
 
-function runTable(runs, current, bands, title, choose) {
-  const name = (run) =>
-    [!title && jobName(run.job), stepName(run.job)].filter(Boolean).join(" ") || run.run_id;
+const differ = (runs, key) => runs.some((run) => run.job?.[key] !== runs[0].job?.[key]);
+
+function runTable(runs, current, bands, choose) {
+  const [jobs, clusters] = [differ(runs, "id"), differ(runs, "cluster")];
+  const name = ({ job, run_id: id }) =>
+    joined(clusters && job?.cluster, jobs && jobName(job), stepName(job)) || id;
   return sortableTable(
     "Runs",
     [
@@ -39,8 +42,7 @@ export async function renderJob(runs, load, options) {
   const show = async (run, level) => renderReport(await load(run), { ...options, level, run });
   if (runs.length === 1) return show(runs[0], "h1");
 
-  const names = new Set(runs.map((run) => jobName(run.job)));
-  const title = names.size === 1 && [...names][0];
+  const title = !differ(runs, "id") && jobName(runs[0].job);
   const holder = h("div");
   let wanted;
   async function choose(run) {
@@ -55,7 +57,6 @@ export async function renderJob(runs, load, options) {
     runs,
     () => wanted ?? first,
     options.bands,
-    title,
     (run) => {
       choose(run);
       options.chosen?.(run);

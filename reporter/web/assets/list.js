@@ -10,6 +10,7 @@ import { barColumn, nextOrder, numberColumn, table, textColumn } from "./table.j
 
 const PAGE_ROWS = 50;
 const COMPARED_AT_MOST = 16;
+const PROMPT = "Tick jobs to compare";
 
 export const applicationLink = (application, query = {}) =>
   pageLink(application, { view: "application", ...chosenFilters(query), application });
@@ -39,7 +40,7 @@ function jobCell(_, row) {
     " ",
     row.status !== "complete" && statusMark(row.status),
     h(
-      "small.path",
+      "small.path.wide",
       {},
       joined(
         row.job.name,
@@ -61,14 +62,14 @@ function chooser() {
         runs: [...chosen].map((row) => `${row.run_id}:${row.key}`).join(),
       }),
     );
-  const compare = button("Compare", go, {
+  const compare = button(PROMPT, go, {
     disabled: true,
     title: `Choose 2 to ${COMPARED_AT_MOST} jobs`,
   });
   function toggle(row) {
     if (!chosen.delete(row)) chosen.add(row);
     compare.disabled = chosen.size < 2 || chosen.size > COMPARED_AT_MOST;
-    compare.textContent = chosen.size > 0 ? `Compare ${chosen.size}` : "Compare";
+    compare.textContent = chosen.size > 1 ? `Compare ${chosen.size} jobs` : PROMPT;
   }
   const box = (_, row) =>
     h("input", {
@@ -110,6 +111,22 @@ export function fetchJobs(query) {
   return request("api/v1/jobs", { ...apiFilters(query), sort, order, offset, limit: PAGE_ROWS });
 }
 
+function pager({ jobs, totals, more }, query, offset) {
+  const link = (label, to, rel) =>
+    pageLink(label, { ...query, offset: to > 0 ? to : null }, { rel });
+  return h(
+    "nav.actions.pager",
+    { "aria-label": "Pages" },
+    offset > 0 && link("Previous", offset - PAGE_ROWS, "prev"),
+    h(
+      "span.muted",
+      {},
+      `${count(offset + 1)}–${count(offset + jobs.length)} of ${count(totals.jobs)}`,
+    ),
+    more && link("Next", offset + PAGE_ROWS, "next"),
+  );
+}
+
 export function jobTable(page, query, viewer) {
   const offset = Number(query.offset ?? 0);
   if (page.jobs.length === 0) {
@@ -140,46 +157,17 @@ export function jobTable(page, query, viewer) {
         order: nextOrder(order, column).descending ? "desc" : "asc",
       }),
     );
+  const csv = address("api/v1/jobs.csv", {
+    ...apiFilters(query),
+    sort: query.sort,
+    order: query.order,
+  });
   return h(
     "section.card",
     { id: "jobs" },
+    h("div.toolbar.above", {}, compare, h("a", { href: csv }, "Export as CSV")),
     table("Jobs", shown, page.jobs, { order, sorter: (column) => column.sort && sortBy }),
-    h(
-      "div.toolbar",
-      {},
-      h(
-        "div.actions",
-        {},
-        compare,
-        h(
-          "a",
-          {
-            href: address("api/v1/jobs.csv", {
-              ...apiFilters(query),
-              sort: query.sort,
-              order: query.order,
-            }),
-          },
-          "Export as CSV",
-        ),
-      ),
-      h(
-        "nav.actions",
-        { "aria-label": "Pages" },
-        offset > 0 &&
-          pageLink(
-            "Previous",
-            { ...query, offset: Math.max(0, offset - PAGE_ROWS) || null },
-            { rel: "prev" },
-          ),
-        h(
-          "span.muted",
-          {},
-          `${count(offset + 1)}–${count(offset + page.jobs.length)} of ${count(page.totals.jobs)}`,
-        ),
-        page.more && pageLink("Next", { ...query, offset: offset + PAGE_ROWS }, { rel: "next" }),
-      ),
-    ),
+    pager(page, query, offset),
   );
 }
 

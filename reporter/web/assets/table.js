@@ -128,11 +128,16 @@ export function sortableTable(label, allColumns, rows, { by, limit = 10, current
     const ordered = order ? sorted(rows, order) : rows;
     return fill(
       holder,
-      table(label, columns, all ? ordered : ordered.slice(0, limit), {
-        order,
-        sorter: () => sort,
-        current,
-      }),
+      table(
+        label,
+        columns,
+        all ? ordered : ordered.filter((row, i) => i < limit || row === current?.()),
+        {
+          order,
+          sorter: () => sort,
+          current,
+        },
+      ),
       !all &&
         h("p.more", {}, `${limit} of ${count(rows.length)} shown `, button("Show all", expand)),
     );
