@@ -62,7 +62,8 @@ struct pm_position pm_page_position(const struct pm_page *page, uint64_t now)
     const struct pm_lane *lane = &page->lanes[0];
     bool inside = atomic_load(&lane->mpi) & 1;
     uint64_t polled = atomic_load(&lane->polled), since = atomic_load(&lane->entered);
-    struct pm_position position = {.call = -1, .slot = atomic_load(&lane->slot) % PM_SLOTS};
+    struct pm_position position = {.call = -1};
+    uint64_t key = atomic_load(&lane->key);
 
     now = until_end(page, now);
     position.polling =
@@ -70,7 +71,10 @@ struct pm_position pm_page_position(const struct pm_page *page, uint64_t now)
     if (position.polling)
         since = atomic_load(&lane->polling_since);
     if (inside || position.polling) {
-        position.call = pm_page_slot_call(page, position.slot);
+        position.call = (int)(key % PM_CALLS_MAX);
+        while (position.slot < PM_SITES && atomic_load(&page->sites[position.slot].key) != key)
+            position.slot++;
+        position.slot += position.slot == PM_SITES ? position.call : 0;
         position.ticks = now > since ? now - since : 0;
     }
     return position;

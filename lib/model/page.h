@@ -89,10 +89,11 @@ struct pm_lane {
     _Alignas(64) pm_watch mpi;              /* runs inside MPI */
     _Atomic uint64_t entered;               /* the tick at which the last timed call began */
     _Atomic uint64_t polling_since, polled; /* first and last tick of a run of failed polls */
-    _Atomic uint32_t slot;                  /* of the last timed call */
-    uint64_t polling_ticks;                 /* gaps between polls that were counted as MPI */
-    uint64_t untimed_polls;                 /* counted, with their time taken from a sample */
-    uint64_t sent_bytes;                    /* point-to-point, also what `peers` has lost */
+    _Atomic uint64_t key;   /* of the last call, as in pm_site; it is counted once it has ended */
+    _Atomic uint32_t slot;  /* of that call; kept up only while a layer is on */
+    uint64_t polling_ticks; /* gaps between polls that were counted as MPI */
+    uint64_t untimed_polls; /* counted, with their time taken from a sample */
+    uint64_t sent_bytes;    /* point-to-point, also what `peers` has lost */
     uint64_t sizes[PM_TRAFFIC_KINDS][PM_SIZE_BINS];
     struct pm_peer peers[PM_PEERS];
     struct pm_counter counters[PM_SLOTS];
@@ -204,8 +205,8 @@ void pm_page_region(const struct pm_region *region, const int64_t totals[PM_TOTA
 
 /* Where the initializing thread stands. */
 struct pm_position {
-    int call; /* -1 outside MPI */
-    int slot;
+    int call;       /* -1 outside MPI */
+    int slot;       /* where it will be counted */
     bool polling;   /* it spins on `call` rather than sitting in it */
     uint64_t ticks; /* for how long */
 };

@@ -70,17 +70,18 @@ static void list_cpus(const uint64_t mask[PM_CPU_WORDS], char *list, size_t size
         *list = 0;
 }
 
-static struct pm_region_sum region_of(const struct reading *rank, const int64_t totals[PM_TOTALS])
+struct pm_region_sum pm_region_sum_of(const struct pm_page *page, const int64_t totals[PM_TOTALS])
 {
-    double elapsed = (double)totals[PM_TOTAL_ELAPSED] * rank->tick;
-    double useful = (double)totals[PM_TOTAL_USEFUL] * rank->tick;
-    uint32_t threads = rank->page->omp_threads;
+    double tick = page->ns_per_tick * 1e-9;
+    double elapsed = (double)totals[PM_TOTAL_ELAPSED] * tick;
+    double useful = (double)totals[PM_TOTAL_USEFUL] * tick;
+    uint32_t threads = page->omp_threads;
 
     useful = useful < elapsed ? useful : elapsed;
-    double offered = useful + (double)totals[PM_TOTAL_OMP_OFFERED] * rank->tick;
-    double worked = offered - (double)totals[PM_TOTAL_OMP_WAITED] * rank->tick;
+    double offered = useful + (double)totals[PM_TOTAL_OMP_OFFERED] * tick;
+    double worked = offered - (double)totals[PM_TOTAL_OMP_WAITED] * tick;
     return (struct pm_region_sum){
-        .useful = pm_spread_of(useful, rank->page->rank),
+        .useful = pm_spread_of(useful, page->rank),
         .elapsed_sum = elapsed,
         .elapsed_max = elapsed,
         .thread_useful = pm_larger(worked, 0) / (threads ? threads : 1),
@@ -100,7 +101,7 @@ static void add_regions(struct pm_summary_regions *regions, const struct reading
         pm_page_region(region, rank->totals, &state);
         if (!state.instances && !state.depth && !state.flags)
             continue;
-        struct pm_region_sum sum = region_of(rank, state.totals);
+        struct pm_region_sum sum = pm_region_sum_of(rank->page, state.totals);
         memcpy(sum.name, region->name, strnlen(region->name, PM_REGION_NAME - 1));
         sum.hash = (uint32_t)pm_hash_text(0, sum.name, PM_REGION_NAME);
         sum.instances = state.instances;
@@ -133,15 +134,16 @@ static void add_calls(struct pm_summary *summary, struct reading *rank)
         int call = pm_page_slot_call(page, slot);
         for (int lane = 0; lane < rank->lanes; lane++) {
             struct pm_counter counter = page->lanes[lane].counters[slot];
-            if (!counter.count)
-                continue;
-            /* The call that the rank stands in has been counted, but its time has not. */
+            /* The call that the rank stands in has not been counted yet. */
             if (lane == 0 && rank->position.call >= 0 && rank->position.slot == slot &&
                 !rank->position.polling) {
+                counter.count++;
                 counter.ticks += rank->position.ticks;
                 if (rank->position.ticks > counter.longest)
                     counter.longest = rank->position.ticks;
             }
+            if (!counter.count)
+                continue;
             struct pm_call_sum one = {counter.count, counter.bytes,
                                       (double)counter.ticks * rank->tick,
                                       (double)counter.longest * rank->tick};
@@ -154,7 +156,8 @@ static void add_calls(struct pm_summary *summary, struct reading *rank)
         calls += sum.count;
         pm_merge_call(&summary->totals.calls[call], &sum);
         if (slot >= PM_SITES) {
-            summary->totals.siteless_calls += sum.count;
+            /* Not the one in progress, whose site may just be new. */
+            summary->totals.siteless_calls += sum.count - (rank->position.slot == slot);
             continue;
         }
         const struct pm_site *site = &page->sites[slot];
@@ -296,7 +299,7 @@ static void add_row(struct pm_summary *summary, const struct reading *rank, int 
 static void add_totals(struct pm_summary_totals *totals, const struct reading *rank)
 {
     const struct pm_page *page = rank->page;
-    struct pm_region_sum global = region_of(rank, rank->totals);
+    struct pm_region_sum global = pm_region_sum_of(rank->page, rank->totals);
     double quantile = rank->useful / totals->longest * PM_QUANTILE_BINS;
 
     pm_merge_region(&totals->global, &global);

@@ -141,6 +141,9 @@ struct pm_summary {
 /* False for a page that a summary leaves out: not started yet, or damaged beyond use. */
 bool pm_page_is_measured(const struct pm_page *page);
 
+/* One rank's part of a region, from that region's totals. */
+struct pm_region_sum pm_region_sum_of(const struct pm_page *page, const int64_t totals[PM_TOTALS]);
+
 /* Adds all the pages of one node, sorted by rank, as they stand at tick `now`. `longest` is the
  * longest elapsed time of any rank that the summary will hold. The pages may be damaged. */
 void pm_summary_add_node(struct pm_summary *summary, const struct pm_page *const *pages, int count,

@@ -101,13 +101,14 @@ static void read_clock(struct pm_thread *t)
 
 static void count_nothing(struct pm_thread *t)
 {
-    pm_count_call(t, 0, NULL, 0);
+    pm_untimed_begin(t, 0, 0);
+    pm_untimed_end(t, false);
 }
 
 static void time_nothing(struct pm_thread *t)
 {
-    pm_start_watch(t, pm_count_call(t, 0, NULL, 0), pm_now());
-    pm_leave(t);
+    pm_begin(t, 0, 0, pm_now());
+    pm_end(t, pm_now());
 }
 
 uint64_t pm_clock_cost(void)
@@ -123,6 +124,7 @@ void pm_measure_own_cost(struct pm_thread *t)
     popmeter_preload_caller = NULL;
     page->call_cost_ns = (double)least_ticks(time_nothing, t) * page->ns_per_tick;
     page->untimed_cost_ns = (double)least_ticks(count_nothing, t) * page->ns_per_tick;
-    *t->counter = (struct pm_counter){0};
+    t->lane->counters[0] = (struct pm_counter){0};
+    t->polling.skip = 0;
     t->lane->mpi = t->mpi = 0;
 }

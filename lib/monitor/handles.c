@@ -20,7 +20,7 @@ static void note_freeing(struct freeing *freeings, uintptr_t handle)
 static bool freed_in_call(const struct pm_thread *t, struct freeing *freeings, uintptr_t handle)
 {
     struct freeing *last = &freeings[pm_handle_hash(handle)];
-    return last->handle == handle && last->tick > t->entered && !PM_LOAD(pm_rank.stopped);
+    return last->handle == handle && last->tick > t->lane->entered && !PM_LOAD(pm_rank.stopped);
 }
 
 static void forget(_Atomic uintptr_t *known, uintptr_t handle)
@@ -58,7 +58,7 @@ static struct pm_known_comm *way(struct pm_thread *t, uintptr_t handle, unsigned
 
 static struct pm_known_comm *learn_comm(struct pm_thread *t, MPI_Comm comm)
 {
-    struct pm_known_comm *known = way(t, (uintptr_t)comm, t->entered % WAYS);
+    struct pm_known_comm *known = way(t, (uintptr_t)comm, t->lane->entered % WAYS);
     int inter = 0;
 
     for (unsigned i = 0; i < WAYS; i++)

@@ -1,8 +1,9 @@
 #include "lib/monitor/payload.h"
 
-void pm_count_payload(struct pm_thread *t, enum pm_traffic kind, struct pm_payload payload)
+void pm_count_payload(struct pm_thread *t, struct pm_counter *counter, enum pm_traffic kind,
+                      struct pm_payload payload)
 {
-    pm_count_payload_inline(t, kind, payload);
+    pm_count_payload_inline(t, counter, kind, payload);
 }
 
 static int64_t count_of(const struct pm_counts *counts, int rank)

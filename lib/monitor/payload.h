@@ -54,15 +54,15 @@ PM_INLINE struct pm_payload pm_access(struct pm_thread *t, int64_t count, MPI_Da
 
 #define pm_broadcast pm_access
 
-PM_INLINE void pm_count_payload_inline(struct pm_thread *t, enum pm_traffic kind,
-                                       struct pm_payload payload)
+PM_INLINE void pm_count_payload_inline(struct pm_thread *t, struct pm_counter *counter,
+                                       enum pm_traffic kind, struct pm_payload payload)
 {
     struct pm_lane *lane = t->lane;
 
     if (payload.bytes < 0)
         return;
     unsigned bin = 63 - __builtin_clzll((uint64_t)payload.bytes * 2 + 1);
-    t->counter->bytes += payload.bytes;
+    counter->bytes += payload.bytes;
     lane->sizes[kind][bin < PM_SIZE_BINS ? bin : PM_SIZE_BINS - 1]++;
     if (kind == PM_POINT_TO_POINT && payload.peer) {
         lane->sent_bytes += payload.bytes;
@@ -70,7 +70,8 @@ PM_INLINE void pm_count_payload_inline(struct pm_thread *t, enum pm_traffic kind
     }
 }
 
-void pm_count_payload(struct pm_thread *t, enum pm_traffic kind, struct pm_payload payload);
+void pm_count_payload(struct pm_thread *t, struct pm_counter *counter, enum pm_traffic kind,
+                      struct pm_payload payload);
 
 struct pm_payload pm_reduced(struct pm_thread *t, int64_t count, MPI_Datatype type, int root);
 struct pm_payload pm_reduce_scatter(struct pm_thread *t, const struct pm_counts *counts,

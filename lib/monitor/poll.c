@@ -14,10 +14,12 @@ enum {
     FINDING_NS = 4000,    /* what a poll that finds something may add to its batch */
     BATCH = 22,           /* one less than a prime, so that each poll of a loop has its turn */
     TRUSTED = 1024,       /* trust is counted in polls with a short gap */
+    LEARNING = 64,        /* polls before that, from which the period is taken */
     TRUST_MAX = 4096,
     TRUST_MIN = -50000000,
     LONG_GAP_COST = 512,
     EXCESS_COST = 100,
+    SHARE_BITS = 10,
 };
 
 static uint64_t gap_limit, quick_limit, finding_limit;
@@ -29,17 +31,13 @@ void pm_polling_start(uint64_t read_ticks)
     finding_limit = pm_ticks(FINDING_NS);
 }
 
-static inline void credit(struct pm_thread *t, uint64_t ticks, uint64_t of_gaps)
-{
-    t->mpi += ticks;
-    t->counter->ticks += ticks;
-    t->lane->polling_ticks += of_gaps;
-}
-
-static void settle_batch(struct pm_thread *t, uint64_t span, uint64_t allowance)
+/* Counts the time from the last timed poll until `now` as that of the untimed ones since. Returns
+ * the ticks that are MPI time. */
+static uint64_t settle_batch(struct pm_thread *t, uint64_t now, uint64_t allowance)
 {
     struct pm_polling *p = &t->polling;
     uint64_t polls = p->batch - p->skip, usual = polls * p->period;
+    uint64_t span = now > p->ended ? now - p->ended : 0;
 
     if (span > usual + allowance) {
         p->trust -= LONG_GAP_COST + (int64_t)(EXCESS_COST * (span - usual) / (p->period + 1));
@@ -48,107 +46,101 @@ static void settle_batch(struct pm_thread *t, uint64_t span, uint64_t allowance)
     } else {
         p->trust += (int64_t)polls;
     }
-    uint64_t spinning = span < usual ? span : usual;
-    credit(t, span, spinning * p->gap_part / (p->period + 1));
+    t->lane->polling_ticks += (span < usual ? span : usual) * p->gap_share >> SHARE_BITS;
     t->lane->untimed_polls += polls;
     p->batch = p->skip = 0;
+    return span;
 }
 
-/* Accounts for the time since the last timed poll failed. Returns whether it was all spinning. */
-static inline bool settle(struct pm_thread *t, uint64_t now)
+static void stop_polling(struct pm_thread *t, uint64_t allowance)
 {
-    struct pm_polling *p = &t->polling;
-    uint64_t span = now > p->ended ? now - p->ended : 0;
-
-    p->gap = 0;
-    if (PM_UNLIKELY(p->batch)) {
-        uint64_t before = t->mpi;
-        settle_batch(t, span, gap_limit);
-        return t->mpi - before == span;
+    if (t->polling.batch) {
+        uint64_t ticks = settle_batch(t, pm_now(), allowance);
+        t->mpi += ticks;
+        PM_STORE(t->lane->mpi, t->mpi * 2);
+        t->lane->counters[pm_slot(t, PM_LOAD(t->lane->key))].ticks += ticks;
     }
-    if (span > gap_limit) {
-        if (p->trust > 0)
-            p->trust = p->trust > LONG_GAP_COST ? p->trust - LONG_GAP_COST : 0;
-        return false;
-    }
-    credit(t, span, span);
-    p->gap = span;
-    return true;
-}
-
-static void stop_polling(struct pm_thread *t)
-{
     t->polling.ended = 0;
     PM_STORE(t->lane->polled, 0);
 }
 
 void pm_polling_ends(struct pm_thread *t)
 {
-    if (t->polling.batch) {
-        settle(t, pm_now());
-        PM_STORE(t->lane->mpi, t->mpi * 2);
-    }
-    stop_polling(t);
+    stop_polling(t, gap_limit);
 }
 
-struct pm_thread *pm_timed_poll_enter(int call, const void *caller, uintptr_t frame)
+void pm_untimed_found(struct pm_thread *t)
 {
-    struct pm_thread *t = popmeter_preload_thread;
-
-    if (PM_UNLIKELY(!pm_is_ready(t)) && !(t = pm_admit_poll(frame)))
-        return NULL;
-    unsigned slot = pm_count_call(t, call, caller, frame);
-    uint64_t now = pm_now();
-
-    t->polling.spinning = t->polling.ended && settle(t, now);
-    if (!t->polling.ended)
-        PM_STORE(t->lane->polling_since, now);
-    pm_start_watch(t, slot, now);
-    return t;
+    stop_polling(t, finding_limit);
 }
 
-static inline void consider_batch(struct pm_polling *p, uint64_t ticks)
+/* `gap` is that before the last poll, or 0 if a batch came before it. */
+static void plan_batch(struct pm_polling *p, uint64_t ticks, uint64_t gap)
 {
-    if (!p->spinning || ticks > quick_limit)
-        return;
-    if (p->gap) {
-        p->period = (7 * p->period + ticks + p->gap) / 8;
-        p->gap_part = (7 * p->gap_part + p->gap) / 8;
+    if (gap) {
+        p->period = (7 * p->period + ticks + gap) / 8;
+        p->gap = (7 * p->gap + gap) / 8;
     }
-    if (++p->trust < TRUSTED || pm_rank.time_every_poll)
+    if (p->trust < TRUSTED || pm_rank.time_every_poll)
         return;
+    if (gap)
+        p->gap_share = (p->gap << SHARE_BITS) / (p->period + 1);
     p->trust = p->trust > TRUST_MAX ? TRUST_MAX : p->trust;
     p->batch = p->skip = BATCH;
 }
 
-void pm_timed_poll_leave(struct pm_thread *t, bool found)
+void pm_poll_end(struct pm_thread *t, uint64_t now, bool found)
 {
     struct pm_polling *p = &t->polling;
-    uint64_t now = pm_now();
+    struct pm_lane *lane = t->lane;
+    uint64_t entered = PM_LOAD(lane->entered), span = entered - p->ended, waited = 0, gap = 0;
 
-    if (PM_UNLIKELY(p->skip)) { /* an untimed poll has found something */
-        p->skip--;
-        settle_batch(t, now > p->ended ? now - p->ended : 0, finding_limit);
-        t->entered = now;
+    if (PM_UNLIKELY(p->batch)) {
+        waited = settle_batch(t, entered, gap_limit);
+    } else if (PM_LIKELY(span <= gap_limit)) {
+        lane->polling_ticks += waited = gap = span;
+    } else if (!p->ended) {
+        PM_STORE(lane->polling_since, entered);
+    } else if (p->trust > 0) {
+        p->trust = p->trust > LONG_GAP_COST ? p->trust - LONG_GAP_COST : 0;
     }
-    pm_stop_watch(t, now);
-    if (found) {
-        stop_polling(t);
+    t->mpi += waited;
+    struct pm_ended ended = pm_end(t, now);
+    ended.counter->ticks += waited;
+
+    p->ended = found ? 0 : now;
+    /* A program that works between its polls does not stand in one. */
+    if (PM_UNLIKELY(found || waited != span)) {
+        if (found)
+            PM_STORE(lane->polled, 0);
         return;
     }
-    p->ended = now;
-    /* A program that works between its polls does not stand in one. */
-    if (p->spinning)
-        PM_STORE(t->lane->polled, now);
-    consider_batch(p, now - t->entered);
+    PM_STORE(lane->polled, now);
+    if (ended.ticks <= quick_limit && PM_UNLIKELY(++p->trust > TRUSTED - LEARNING))
+        plan_batch(p, ended.ticks, gap);
 }
 
-struct pm_thread *pm_poll_enter(int call, const void *caller, uintptr_t frame)
+struct pm_thread *pm_poll_enter(uint64_t key, uintptr_t frame)
 {
-    return pm_poll_enter_inline(call, caller, frame);
+    struct pm_thread *t = pm_admit(frame);
+
+    if (!t)
+        return NULL;
+    key = pm_true_key(t, key);
+    if (t->polling.skip) {
+        pm_untimed_begin(t, key, frame);
+        return t;
+    }
+    uint64_t now = pm_now();
+    PM_STORE(t->lane->slot, pm_slot(t, key));
+    pm_begin(t, key, frame, now);
+    return t;
 }
 
 void pm_poll_leave(struct pm_thread *t, bool found)
 {
-    pm_poll_leave_inline(t, found);
+    if (t->polling.skip)
+        pm_untimed_end(t, found);
+    else
+        pm_poll_end(t, pm_now(), found);
 }

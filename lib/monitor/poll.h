@@ -10,33 +10,31 @@
 void pm_polling_start(uint64_t read_ticks);
 
 /* As pm_enter and pm_leave. `found` is false for a poll that failed. */
-struct pm_thread *pm_poll_enter(int call, const void *caller, uintptr_t frame);
+struct pm_thread *pm_poll_enter(uint64_t key, uintptr_t frame);
 void pm_poll_leave(struct pm_thread *t, bool found);
 
 /* The thread goes on to something that is not a poll. */
 void pm_polling_ends(struct pm_thread *t);
 
-struct pm_thread *pm_timed_poll_enter(int call, const void *caller, uintptr_t frame);
-void pm_timed_poll_leave(struct pm_thread *t, bool found);
+/* As pm_end. */
+void pm_poll_end(struct pm_thread *t, uint64_t now, bool found);
 
-PM_INLINE struct pm_thread *pm_poll_enter_inline(int call, const void *caller, uintptr_t frame)
+/* For a poll while t->polling.skip is not 0. */
+PM_INLINE void pm_untimed_begin(struct pm_thread *t, uint64_t key, uintptr_t frame)
 {
-    struct pm_thread *t = popmeter_preload_thread;
-
-    if (PM_UNLIKELY(!pm_is_ready(t) || !t->polling.skip))
-        return pm_timed_poll_enter(call, caller, frame);
-    pm_count_call(t, call, caller, frame);
-    return t;
+    t->frame = frame;
+    PM_STORE(t->lane->key, key);
 }
 
-PM_INLINE void pm_poll_leave_inline(struct pm_thread *t, bool found)
+void pm_untimed_found(struct pm_thread *t);
+
+PM_INLINE void pm_untimed_end(struct pm_thread *t, bool found)
 {
-    if (PM_UNLIKELY(found || !t->polling.skip)) {
-        pm_timed_poll_leave(t, found);
-        return;
-    }
-    t->polling.skip--;
     t->frame = 0;
+    t->polling.skip--;
+    t->lane->counters[pm_slot(t, PM_LOAD(t->lane->key))].count++;
+    if (PM_UNLIKELY(found))
+        pm_untimed_found(t);
 }
 
 #pragma GCC visibility pop

@@ -20,7 +20,7 @@
 
 enum { DEADLINE_S = 600, SLOW_CLOCK_NS = 2000, FIRST_MARK_NS = 20000 };
 
-struct pm_rank pm_rank = {.stopped = true};
+struct pm_rank pm_rank = {.stopped = true, .unusual = true};
 
 static struct pm_run_info run;
 static struct pm_thread *first_thread;
@@ -61,9 +61,15 @@ int64_t pm_deadline(void)
     return pm_clock_ns(CLOCK_MONOTONIC) + (int64_t)(deadline * 1e9);
 }
 
+static void set_stopped(bool stopped)
+{
+    pm_rank.stopped = stopped;
+    pm_rank.unusual = stopped || pm_rank.clock != PM_CLOCK_COUNTER || pm_rank.time_every_poll;
+}
+
 static void in_forked_child(void)
 {
-    pm_rank.stopped = true;
+    set_stopped(true);
     pm_rank.measuring = started = reduction_due = false;
     pm_rank.preload->started(NULL, NULL);
     pm_api_forked();
@@ -160,7 +166,7 @@ static void start_measuring(struct pm_page *page, uint64_t read_ticks, int64_t f
     page->phase = PM_RUNNING;
     first_thread->next_mark = 0;
     pm_rank.measuring = true;
-    pm_rank.stopped = false;
+    set_stopped(false);
     pm_rank.preload->started(page, &pm_api);
 }
 
@@ -206,17 +212,17 @@ void pm_rank_pause(bool paused)
     uint64_t now = pm_now(), elapsed = pm_watch_value(page->elapsed, now);
     page->elapsed = paused ? elapsed * 2 : (now - elapsed) * 2 + 1;
     first_thread->next_mark = 0;
-    pm_rank.stopped = paused;
+    set_stopped(paused);
 }
 
 static void stop_measuring(struct pm_page *page)
 {
     page->ended = 0;
-    if (pm_is_initializing_thread())
-        pm_admit(UINTPTR_MAX); /* settles polls, and a call that an exception has left */
+    if (pm_is_initializing_thread() && pm_admit(UINTPTR_MAX))
+        pm_polling_ends(first_thread);
     pm_api_finish();
     page->elapsed = pm_watch_value(page->elapsed, pm_now()) * 2;
-    pm_rank.stopped = true;
+    set_stopped(true);
     pm_rank.measuring = false;
 
     pm_layers_stop();

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "lib/monitor/launch.h"
+#include "lib/pages/folder.h"
 
 enum { STACK = 256 * 1024 };
 static char **environment;
@@ -29,9 +30,10 @@ void pm_reporter_prepare(void)
     size_t count = 0, kept = 0;
 
     time_limit =
-        pm_setting_seconds("POPMETER_REPORT_SECONDS", preload->setting("POPMETER_TRACE")     ? 300
-                                                      : preload->setting("POPMETER_PROFILE") ? 60
-                                                                                             : 10);
+        pm_setting_seconds("POPMETER_REPORT_SECONDS",
+                           preload->setting("POPMETER_TRACE")     ? PM_TRACE_REPORT_SECONDS
+                           : preload->setting("POPMETER_PROFILE") ? PM_PROFILE_REPORT_SECONDS
+                                                                  : PM_REPORT_SECONDS);
     while (environ && environ[count])
         count++;
     /* Strings that have been in the environment are never freed, so the pointers are enough. */

@@ -83,11 +83,14 @@ void pm_request_freed(const MPI_Request *request)
 
 struct pm_payload pm_started(struct pm_thread *t, int count, const MPI_Request *requests)
 {
+    struct pm_counter *counter = &t->lane->counters[pm_slot(t, t->lane->key)];
+
     lock();
     for (int i = 0; i < count; i++) {
         const struct entry *entry = &table[place_of(requests[i])];
         if (entry->request)
-            pm_count_payload_inline(t, entry->kind, (struct pm_payload){entry->bytes, entry->peer});
+            pm_count_payload_inline(t, counter, entry->kind,
+                                    (struct pm_payload){entry->bytes, entry->peer});
     }
     unlock();
     return PM_NO_PAYLOAD;

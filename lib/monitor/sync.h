@@ -18,7 +18,8 @@ static inline bool pm_sync_is_sampled(uint64_t k, unsigned level)
 void pm_sync_keep(struct pm_sync sync);
 
 /* After a collective that has made this rank wait for all others of `comm`. */
-PM_INLINE void pm_synchronized(struct pm_thread *t, int call, MPI_Comm comm)
+PM_INLINE void pm_synchronized(struct pm_thread *t, const struct pm_ended *ended, int call,
+                               MPI_Comm comm)
 {
     struct pm_page *page = pm_rank.page;
 
@@ -30,12 +31,13 @@ PM_INLINE void pm_synchronized(struct pm_thread *t, int call, MPI_Comm comm)
             return;
     }
     uint64_t k = ++page->syncs_seen, before = page->sync_useful;
-    uint64_t useful = t->entered + t->ticks - t->mpi - (PM_LOAD(page->elapsed) >> 1);
+    uint64_t useful = ended->outside - (PM_LOAD(page->elapsed) >> 1);
 
     page->sync_useful = useful;
-    page->sync_ticks[call] += t->ticks;
+    page->sync_ticks[call] += ended->ticks;
     if (PM_UNLIKELY(pm_sync_is_sampled(k, page->sync_level)))
-        pm_sync_keep((struct pm_sync){k, call, useful > before ? useful - before : 0, t->ticks});
+        pm_sync_keep(
+            (struct pm_sync){k, call, useful > before ? useful - before : 0, ended->ticks});
 }
 
 #pragma GCC visibility pop

@@ -35,29 +35,24 @@ struct pm_known_comm {
 
 /* See poll.c. */
 struct pm_polling {
-    uint64_t ended;    /* when the last timed poll failed; 0 if something else came since */
-    uint32_t skip;     /* polls of the current batch that are still to go untimed */
-    uint32_t batch;    /* its size; 0 if there is none */
-    uint64_t gap;      /* before the current poll, if it was timed and short */
-    uint64_t period;   /* of a poll with its gap, smoothed */
-    uint64_t gap_part; /* of `period` */
-    int64_t trust;     /* that the program does nothing but poll */
-    bool spinning;     /* no work came before the current poll */
+    uint64_t ended;       /* when the last timed poll failed; 0 if something else came since */
+    uint32_t skip;        /* polls of the current batch that are still to go untimed */
+    uint32_t batch;       /* its size; 0 if there is none */
+    int64_t trust;        /* that the program does nothing but poll */
+    uint64_t period, gap; /* of a timed poll, smoothed; the period includes the gap */
+    uint64_t gap_share;   /* their ratio, in fixed point */
 };
 
 struct pm_thread {
-    uintptr_t frame;        /* on the stack of the call in progress; 0 outside MPI */
-    const void *returns_to; /* from that call */
-    struct pm_polling polling;
+    uintptr_t frame; /* on the stack of the call in progress; 0 outside MPI */
     struct pm_lane *lane;
     const struct pm_site *sites;
-    struct pm_counter *counter; /* of the call in progress, or the last one */
-    uint64_t entered, ticks;    /* its start, and once it has ended its length */
-    uint64_t mpi;               /* ticks inside MPI, up to `entered` */
-    uint64_t next_mark;         /* the tick of the next point of the timeline */
-    bool initializing;          /* it called MPI_Init */
+    uint64_t mpi;       /* ticks inside MPI, without the call in progress */
+    uint64_t next_mark; /* the tick of the next point of the timeline */
+    struct pm_polling polling;
+    uintptr_t binding; /* where the last call from Fortran returned to */
+    bool initializing; /* it called MPI_Init */
     bool taken;
-    struct pm_counter uncounted;
     struct pm_thread *next;
     struct pm_known_type types[PM_HANDLES];
     struct pm_known_comm comms[PM_HANDLES];

@@ -24,7 +24,8 @@ void pm_mark_timeline(struct pm_thread *t, uint64_t now)
     static uint64_t resources_due;
     struct pm_page *page = pm_rank.page;
     struct pm_marks *marks = &page->marks[page->marks_version & 1];
-    uint64_t origin = page->elapsed >> 1, elapsed = now - origin, entered = t->entered - origin;
+    uint64_t origin = page->elapsed >> 1, elapsed = now - origin,
+             entered = t->lane->entered - origin;
     uint64_t useful = elapsed > t->mpi ? elapsed - t->mpi : 0, due;
 
     while ((due = (uint64_t)(marks->count + 1) << marks->shift) <= elapsed) {

@@ -11,6 +11,7 @@ static void recover(struct pm_thread *t)
     t->frame = 0;
     t->polling = (struct pm_polling){0};
     PM_STORE(t->lane->mpi, t->mpi * 2);
+    t->lane->counters[pm_slot(t, t->lane->key)].count++;
     pm_rank.page->dropped[PM_DROP_CALL_TIMES]++;
 }
 
@@ -21,42 +22,58 @@ __attribute__((no_sanitize_address)) static bool is_nested(const struct pm_threa
     if (frame >= t->frame)
         return false;
 #if defined(__x86_64__)
-    return t->frame == OWN_FRAME || ((const void *const *)t->frame)[-1] == t->returns_to;
+    if (t->frame == OWN_FRAME)
+        return true;
+    uintptr_t returns_to = ((const uintptr_t *)t->frame)[-1];
+    return returns_to == PM_LOAD(t->lane->key) / PM_CALLS_MAX || returns_to == t->binding;
 #else
     return true;
 #endif
 }
 
-struct pm_thread *pm_admit_poll(uintptr_t frame)
+struct pm_thread *pm_admit(uintptr_t frame)
 {
     struct pm_thread *t = popmeter_preload_thread;
 
-    if (atomic_load(&pm_rank.stopped) || (t ? is_nested(t, frame) : !(t = pm_thread_adopt()))) {
+    if (!t && !pm_rank.stopped)
+        t = pm_thread_adopt();
+    if (!t || pm_rank.stopped || is_nested(t, frame)) {
         popmeter_preload_caller = NULL;
         return NULL;
     }
-    if (t->frame)
+    if (PM_UNLIKELY(t->frame))
         recover(t);
     return t;
 }
 
-struct pm_thread *pm_admit(uintptr_t frame)
+uint64_t pm_true_key(struct pm_thread *t, uint64_t key)
 {
-    struct pm_thread *t = pm_admit_poll(frame);
+    if (popmeter_preload_caller) {
+        t->binding = key / PM_CALLS_MAX;
+        key = pm_site_key((int)(key % PM_CALLS_MAX), popmeter_preload_caller);
+        popmeter_preload_caller = NULL;
+    }
+    return key;
+}
 
-    if (t && t->polling.ended)
+struct pm_thread *pm_enter(uint64_t key, uintptr_t frame)
+{
+    struct pm_thread *t = pm_admit(frame);
+
+    if (!t)
+        return NULL;
+    if (t->polling.ended)
         pm_polling_ends(t);
+    key = pm_true_key(t, key);
+    uint64_t now = pm_now();
+    PM_STORE(t->lane->slot, pm_slot(t, key));
+    pm_begin(t, key, frame, now);
     return t;
 }
 
-struct pm_thread *pm_enter(int call, const void *caller, uintptr_t frame)
+struct pm_ended pm_leave(struct pm_thread *t)
 {
-    return pm_enter_inline(call, caller, frame);
-}
-
-void pm_leave(struct pm_thread *t)
-{
-    pm_leave_inline(t);
+    return pm_end(t, pm_now());
 }
 
 struct pm_thread *pm_own_time_begin(void)
@@ -64,9 +81,8 @@ struct pm_thread *pm_own_time_begin(void)
     struct pm_thread *t = pm_admit(pm_frame());
 
     if (t) {
-        t->frame = OWN_FRAME;
-        t->counter = &t->uncounted;
-        pm_start_watch(t, PM_SITES + PM_MPI_Allreduce, pm_now());
+        pm_polling_ends(t);
+        pm_begin(t, pm_site_key(PM_MPI_Allreduce, NULL), OWN_FRAME, pm_now());
     }
     return t;
 }
@@ -74,5 +90,5 @@ struct pm_thread *pm_own_time_begin(void)
 void pm_own_time_end(struct pm_thread *thread)
 {
     if (thread)
-        pm_leave(thread);
+        pm_stop_watch(thread, pm_now());
 }

@@ -13,6 +13,9 @@
 
 #include "lib/model/page.h"
 
+/* How long a rank waits for its report unless told otherwise. */
+enum { PM_REPORT_SECONDS = 10, PM_PROFILE_REPORT_SECONDS = 60, PM_TRACE_REPORT_SECONDS = 300 };
+
 #define PM_SUMMARY_FILE "summary"
 #define PM_SUPERVISOR_FORMAT "%016lx.supervisor"
 

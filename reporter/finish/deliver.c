@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "lib/model/choice.h"
+#include "reporter/analysis/analysis.h"
 #include "reporter/config/config.h"
 #include "reporter/profile/profile.h"
 #include "reporter/report/report.h"
+#include "reporter/trace/trace.h"
 #include "reporter/util/file.h"
 
 static void put_field(FILE *out, char letter, const struct pm_run *run)
@@ -127,16 +129,30 @@ static bool is_too_short(const json_t *report, const struct pm_config *config)
     return pm_json_number(pm_report_global(report), "elapsed_s") < least;
 }
 
-static json_t *complete_report(const struct pm_run *run, const struct pm_config *config)
+static void attach_trace(json_t *report, const struct pm_run *run,
+                         const struct pm_delivery *delivery)
+{
+    if (!*run->info.trace || pm_json_text_is(report, "status", "running"))
+        return;
+    /* A node's part leaves the conversion to `popmeter trace`: the other nodes may not be done. */
+    bool early = !delivery->written && pm_json_text(report, "coverage.part");
+    pm_trace_rescue(run->path);
+    pm_trace_attach(report, run->info.trace, run->info.launch, early ? 0 : delivery->trace_seconds);
+}
+
+static json_t *complete_report(const struct pm_run *run, const struct pm_delivery *delivery,
+                               const struct pm_config *config)
 {
     struct pm_namer *namer = pm_namer_create();
     json_t *report = pm_run_report(run, namer);
 
-    if (report) {
-        pm_profile_attach(report, run->path);
-        pm_report_conclude(report, config);
-    }
     pm_namer_destroy(namer);
+    if (!report)
+        return NULL;
+    pm_profile_attach(report, run->path);
+    attach_trace(report, run, delivery);
+    pm_topology_attach(report);
+    pm_report_conclude(report, config);
     return report;
 }
 
@@ -144,7 +160,7 @@ int pm_deliver(const struct pm_run *run, const struct pm_delivery *delivery)
 {
     struct pm_error error;
     struct pm_config *config = pm_config_load(NULL, &error);
-    json_t *report = complete_report(run, config);
+    json_t *report = complete_report(run, delivery, config);
     char *text = report ? pm_report_dump(report) : NULL;
     int status = 0;
 

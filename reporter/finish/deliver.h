@@ -9,6 +9,7 @@ struct pm_delivery {
     const char *handover; /* a folder; NULL or empty for none */
     bool box;             /* unless the settings or the kind of run say otherwise */
     json_t *written;      /* for `popmeter run`: how often each path has been used. Else NULL */
+    double trace_seconds; /* that converting a trace may take */
 };
 
 /* Warns of what fails, and does the rest. Returns -1 if the report could not be handed over. */

@@ -29,7 +29,10 @@ static int finish_folder(const char *path)
         return 1;
     }
     pm_run_stamp(run, -1, 0);
-    struct pm_delivery delivery = {run->info.output, run->info.handover, true, NULL};
+    /* The rank that waits for us gives up after POPMETER_REPORT_SECONDS. */
+    const char *limit = getenv("POPMETER_REPORT_SECONDS");
+    struct pm_delivery delivery = {run->info.output, run->info.handover, true, NULL,
+                                   0.9 * (limit ? strtod(limit, NULL) : PM_TRACE_REPORT_SECONDS)};
     int status = pm_deliver(run, &delivery);
     pm_runs_free(run);
     return status < 0;

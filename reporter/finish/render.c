@@ -16,7 +16,7 @@
 /* Below this share of the run, waiting outside global collectives cannot show in two digits. */
 static const double NEGLIGIBLE = 0.005;
 
-static json_t *render_job(const struct pm_run_info *run)
+json_t *pm_render_job(const struct pm_run_info *run)
 {
     const struct passwd *user = getpwuid(geteuid());
     char restart[sizeof run->restart + 1] = "";
@@ -30,7 +30,7 @@ static json_t *render_job(const struct pm_run_info *run)
                      "partition", PM_VALUE_TEXT(run->partition), "array_id", "array_task", "cores");
 }
 
-static json_t *render_region(const struct pm_region_sum *sum, json_t *name, double ideal)
+json_t *pm_render_region(const struct pm_region_sum *sum, json_t *name, double ideal)
 {
     double ranks = sum->useful.ranks ? sum->useful.ranks : 1;
     json_t *useful =
@@ -63,15 +63,16 @@ static json_t *render_regions(const struct pm_summary *summary)
 {
     const void *sorted[PM_REGIONS];
     uint32_t count = summary->regions.count;
-    json_t *regions = json_pack("[o]", render_region(&summary->totals.global, json_string("Global"),
-                                                     pm_summary_ideal(summary)));
+    json_t *regions =
+        json_pack("[o]", pm_render_region(&summary->totals.global, json_string("Global"),
+                                          pm_summary_ideal(summary)));
 
     for (uint32_t i = 0; i < count; i++)
         sorted[i] = &summary->regions.region[i];
     qsort((void *)sorted, count, sizeof *sorted, by_first_use);
     for (uint32_t i = 0; i < count; i++) {
         const struct pm_region_sum *sum = sorted[i];
-        json_array_append_new(regions, render_region(sum, PM_VALUE_TEXT(sum->name), NAN));
+        json_array_append_new(regions, pm_render_region(sum, PM_VALUE_TEXT(sum->name), NAN));
     }
     return regions;
 }
@@ -211,7 +212,7 @@ json_t *pm_render_report(const struct pm_summary *summary, uint64_t run_id, stru
         PM_VALUE_TEXT(run->executable), "mpi", PM_VALUE_TEXT(run->mpi), "ranks", run->world_size,
         "nodes", totals->nodes, "launcher_tasks",
         run->launcher_tasks > 0 ? json_integer(run->launcher_tasks) : json_null(), "spawned",
-        !!run->spawned, "job", render_job(run), "regions", render_regions(summary), "split",
+        !!run->spawned, "job", pm_render_job(run), "regions", render_regions(summary), "split",
         render_split(summary), "time", render_time(totals, complete));
 
     json_object_set_new(report, "launcher", PM_VALUE_TEXT(run->launcher));

@@ -1,5 +1,6 @@
 /* popmeter run: starts a command under the monitor, and reports its MPI runs however they end. */
 #include <getopt.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,7 +66,8 @@ static int report_runs(struct pm_supervisor *supervisor)
             continue;
         count++;
         pm_run_stamp(run, -1, 0);
-        pm_deliver(run, &(struct pm_delivery){run->info.output, run->info.handover, true, written});
+        pm_deliver(run, &(struct pm_delivery){run->info.output, run->info.handover, true, written,
+                                              INFINITY});
         if (!has_unfinished_rank(run))
             pm_run_remove(run);
     }
