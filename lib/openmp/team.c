@@ -1,0 +1,218 @@
+#include "lib/openmp/team.h"
+
+#include <stddef.h>
+
+#include "lib/model/clock.h"
+#include "lib/preload/preload.h"
+
+#define LOAD(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
+#define STORE(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_relaxed)
+
+enum {
+    THREADS_MAX = 1024,
+    /* Reading another core's cache line costs as much as all the rest, so the page is brought up to
+     * date only this often; more often if there are named regions to tell apart. */
+    SETTLE_NS = 100000,
+    SETTLE_REGIONS_NS = 4000,
+    BUSY_LOCK_NS = 2000,
+    UNTIMED_LOCKS = 63,
+};
+
+/* Two lines, because processors fetch them in pairs. */
+static struct tally {
+    _Alignas(128) _Atomic uint64_t worked;
+} tallies[THREADS_MAX];
+
+static struct {
+    _Alignas(128) _Atomic uint32_t kind;
+    _Atomic uint64_t busy_lock_ticks;
+} ticks;
+
+/* Only the leading thread uses this. */
+static struct {
+    _Alignas(128) struct pm_page *page;
+    unsigned size, largest;
+    uint64_t since;           /* the rank's useful time when the team was last accounted for */
+    uint64_t useful, offered; /* since the last settlement; `offered` counts all threads */
+    uint64_t worked;          /* the sum of the tallies then */
+    uint64_t settle_ticks[2]; /* without and with named regions */
+} team;
+
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+    enum pm_activity activity;
+    bool leading;
+    unsigned untimed_locks, skipped;
+    struct tally *tally;
+    uint64_t since, last_lock;
+} self;
+
+/* A clock that stands still while the calling thread is in MPI. */
+static uint64_t own_time(uint64_t now)
+{
+    const struct pm_lane *lane = popmeter_preload_lane;
+
+    return lane ? now - pm_watch_value(LOAD(lane->mpi), now) : now;
+}
+
+static uint64_t read_clock(void)
+{
+    return pm_clock_read(LOAD(ticks.kind));
+}
+
+static uint64_t useful_time(uint64_t now)
+{
+    return pm_watch_value(LOAD(team.page->elapsed), now) - (now - own_time(now));
+}
+
+static uint64_t positive(uint64_t difference)
+{
+    return (int64_t)difference > 0 ? difference : 0;
+}
+
+static void settle(void)
+{
+    struct pm_page *page = team.page;
+    uint64_t worked = 0;
+
+    for (unsigned i = 0; i < team.largest; i++)
+        worked += LOAD(tallies[i].worked);
+    /* Work that overlaps the leading thread's MPI calls was never offered, and only fills gaps. */
+    uint64_t waited = positive(team.offered - (worked - team.worked));
+    STORE(page->omp_offered, LOAD(page->omp_offered) + team.offered - team.useful);
+    STORE(page->omp_waited, LOAD(page->omp_waited) + waited);
+    team.worked = worked;
+    team.useful = team.offered = 0;
+}
+
+/* Returns whether a settlement is due. */
+static bool account(uint64_t now)
+{
+    uint64_t useful = useful_time(now), passed = positive(useful - team.since);
+
+    team.since = useful;
+    team.useful += passed;
+    team.offered += passed * team.size;
+    return team.useful >= team.settle_ticks[LOAD(team.page->region_count) > 0];
+}
+
+static void adopt(struct pm_page *page)
+{
+    team.page = page;
+    team.settle_ticks[0] = SETTLE_NS / page->ns_per_tick;
+    team.settle_ticks[1] = SETTLE_REGIONS_NS / page->ns_per_tick;
+    STORE(ticks.kind, page->run.clock);
+    STORE(ticks.busy_lock_ticks, BUSY_LOCK_NS / page->ns_per_tick);
+}
+
+bool pm_team_begin(void)
+{
+    struct pm_page *page = pm_preload_page;
+
+    if (!page || self.leading || popmeter_preload_lane != &page->lanes[0] ||
+        !(LOAD(page->elapsed) & 1) || LOAD(page->lanes[0].mpi) & 1)
+        return false;
+    if (team.page != page)
+        adopt(page);
+    team.size = 0;
+    team.since = useful_time(read_clock());
+    return self.leading = true;
+}
+
+void pm_team_end(void)
+{
+    if (!self.leading)
+        return;
+    if (pm_preload_page && team.size && account(read_clock()))
+        settle();
+    self.leading = false;
+    self.activity = PM_OUTSIDE;
+}
+
+void pm_team_join(unsigned number, unsigned size)
+{
+    if (self.leading) {
+        team.size = size < THREADS_MAX ? size : THREADS_MAX;
+        if (team.size > team.largest)
+            STORE(team.page->omp_threads, team.largest = team.size);
+        self.leading = size > 1;
+    }
+    self.activity = PM_OUTSIDE;
+    self.tally = size > 1 && number < THREADS_MAX ? &tallies[number] : NULL;
+    pm_team_switch(PM_WORKING);
+}
+
+enum pm_activity pm_team_activity(void)
+{
+    return self.activity;
+}
+
+enum pm_activity pm_team_switch(enum pm_activity activity)
+{
+    enum pm_activity before = self.activity;
+
+    if (!self.tally)
+        return before;
+    self.activity = activity;
+    if (activity == PM_WORKING && before != PM_WORKING)
+        self.since = own_time(read_clock());
+    else if (activity != PM_WORKING && before == PM_WORKING)
+        STORE(self.tally->worked,
+              LOAD(self.tally->worked) + positive(own_time(read_clock()) - self.since));
+    return before;
+}
+
+bool pm_team_wait(void)
+{
+    return self.activity == PM_WORKING && pm_team_switch(PM_WAITING) == PM_WORKING;
+}
+
+void pm_team_resume(bool waited)
+{
+    if (waited)
+        pm_team_switch(PM_WORKING);
+}
+
+void pm_team_pass_barrier(bool waited)
+{
+    if (!waited)
+        return;
+    uint64_t now = read_clock();
+
+    self.activity = PM_WORKING;
+    self.since = own_time(now);
+    if (self.leading && pm_preload_page && account(now))
+        settle();
+}
+
+bool pm_team_wait_for_lock(void)
+{
+    if (!self.untimed_locks)
+        return pm_team_wait();
+    self.untimed_locks--;
+    return false;
+}
+
+void pm_team_resume_with_lock(bool waited)
+{
+    if (!waited)
+        return;
+    pm_team_switch(PM_WORKING);
+    /* The last timed lock was either the one before, or the one before the untimed ones. */
+    if (self.since - self.last_lock < LOAD(ticks.busy_lock_ticks) * (self.skipped + 1))
+        self.untimed_locks = UNTIMED_LOCKS;
+    self.skipped = self.untimed_locks;
+    self.last_lock = self.since;
+}
+
+enum pm_activity pm_team_suspend(void)
+{
+    enum pm_activity before = self.activity;
+
+    self.activity = PM_OUTSIDE;
+    return before;
+}
+
+void pm_team_restore(enum pm_activity activity)
+{
+    self.activity = activity;
+}
