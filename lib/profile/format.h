@@ -17,7 +17,7 @@
 enum {
     PM_PROFILE_NODES = 65535,
     PM_PROFILE_PATHS = 16384, /* bytes */
-    PM_PROFILE_DEPTH = 128,
+    PM_PROFILE_DEPTH = 256,
     PM_PROFILE_MPI_DEPTH = 4, /* frames kept of an MPI call, enough to tell which one it is */
 };
 

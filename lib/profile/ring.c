@@ -16,11 +16,8 @@
 #if defined __x86_64__
 #define REGISTER_MASK (UINT64_C(7) << 6)
 enum { FP, SP, PC, REGISTERS, LINK = REGISTERS };
-#elif defined __aarch64__
-#define REGISTER_MASK (UINT64_C(15) << 29)
-enum { FP, LINK, SP, PC, REGISTERS };
 #else
-#define REGISTER_MASK 0
+#define REGISTER_MASK (UINT64_C(15) << 29)
 enum { FP, LINK, SP, PC, REGISTERS };
 #endif
 
@@ -79,9 +76,7 @@ static void explain(struct pm_profile *profile, int error)
     const size_t size = sizeof profile->reason;
     bool refused = error == EACCES || error == EPERM;
 
-    if (!REGISTER_MASK)
-        snprintf(profile->reason, size, "stacks are sampled only on x86-64 and AArch64");
-    else if (refused && paranoia() > 2)
+    if (refused && paranoia() > 2)
         snprintf(profile->reason, size,
                  "kernel.perf_event_paranoid is %ld, and sampling needs an administrator to set it "
                  "to 2 or less",

@@ -4,6 +4,8 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "lib/profile/cfi.h"
 
@@ -20,7 +22,8 @@ struct place {
 enum {
     PLACES_BITS = 13,
     MODULES = 64,
-    THREAD_START_FRAMES = 2, /* the C library's, below the function that a thread was given */
+    WINDOW_BYTES = 1024,
+    THREAD_START_FRAMES = 1, /* the C library's, below the function that a thread was given */
 };
 
 static struct {
@@ -132,54 +135,110 @@ static const struct place *place_of(uintptr_t pc)
     return place;
 }
 
-/* Leaves `value` alone if the location is "same". */
-static bool fetch(const struct pm_sample *sample, const uintptr_t bases[],
-                  struct pm_location location, uintptr_t *value)
-{
-    if (location.base < PM_BASE_CFA)
-        return location.base == PM_BASE_SAME;
-    uintptr_t address = bases[location.base] + location.offset, at = address - sample->sp;
-
-    if (!location.stored)
-        *value = address;
-    else if (at < sample->stack_size && sample->stack_size - at >= sizeof *value)
-        memcpy(value, sample->stack + at, sizeof *value);
-    else
-        return false;
-    return true;
-}
-
 struct stack {
+    const struct pm_sample *sample;
     int depth;
+    int copied_depth; /* of the frames that follow from the sample alone; 0 while all do */
+    uintptr_t window_start;
+    ssize_t window_size;
+    char window[WINDOW_BYTES];
     struct pm_frame frames[PM_PROFILE_DEPTH];
     uint8_t owners[PM_PROFILE_DEPTH];
 };
 
-/* Returns whether the outermost frame was reached. Leaves room for one more frame. */
-static bool walk(const struct pm_sample *sample, struct stack *stack)
+/* Through the kernel, since the memory may be gone. */
+static ssize_t read_live(uintptr_t address, void *to, size_t size)
 {
+    return process_vm_readv(getpid(), &(struct iovec){to, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0);
+}
+
+static bool read_word(uintptr_t at, const char *bytes, ssize_t size, uintptr_t *value)
+{
+    if (size < (ssize_t)sizeof *value || at > size - sizeof *value)
+        return false;
+    memcpy(value, bytes + at, sizeof *value);
+    return true;
+}
+
+/* Large local arrays push the outer frames out of the copy. Those frames change slowly, so the
+ * thread's stack as it is now stands in, if it proves to fit. */
+static bool read_stack(struct stack *stack, uintptr_t address, uintptr_t *value)
+{
+    const struct pm_sample *sample = stack->sample;
+
+    if (address < sample->sp)
+        return false;
+    if (read_word(address - sample->sp, sample->stack, sample->stack_size, value) ||
+        read_word(address - stack->window_start, stack->window, stack->window_size, value))
+        return true;
+    stack->copied_depth = stack->copied_depth ? stack->copied_depth : stack->depth;
+    stack->window_start = address & -(uintptr_t)WINDOW_BYTES;
+    stack->window_size = read_live(stack->window_start, stack->window, WINDOW_BYTES);
+    return read_word(address - stack->window_start, stack->window, stack->window_size, value);
+}
+
+/* Leaves `value` alone if the location is "same". */
+static bool fetch(struct stack *stack, const uintptr_t bases[], struct pm_location location,
+                  uintptr_t *value)
+{
+    if (location.base < PM_BASE_CFA)
+        return location.base == PM_BASE_SAME;
+    if (location.stored)
+        return read_stack(stack, bases[location.base] + location.offset, value);
+    *value = bases[location.base] + location.offset;
+    return true;
+}
+
+/* Whether the instruction before `address` is a direct call of the function at `callee`. */
+static bool returns_from(uintptr_t address, const struct place *callee)
+{
+    uintptr_t start = callee->pc - callee->frame.offset + callee->frame.function;
+#ifdef __aarch64__
+    uint32_t call;
+
+    return read_live(address - 4, &call, 4) == 4 &&
+           call == (0x94000000 | ((start - (address - 4)) / 4 & 0x03ffffff));
+#else
+    struct __attribute__((packed)) {
+        uint8_t operation;
+        int32_t distance;
+    } call;
+
+    return read_live(address - sizeof call, &call, sizeof call) == sizeof call &&
+           call.operation == 0xe8 && address + call.distance == start;
+#endif
+}
+
+/* Returns whether the outermost frame was reached. Leaves room for one more frame. */
+static bool walk(struct stack *stack)
+{
+    const struct pm_sample *sample = stack->sample;
     uintptr_t bases[] = {[PM_BASE_SP] = sample->sp, [PM_BASE_FP] = sample->fp};
     uintptr_t pc = sample->pc, caller = sample->link;
 
-    for (stack->depth = 0; stack->depth < PM_PROFILE_DEPTH - 1; caller = 0) {
+    for (; stack->depth < PM_PROFILE_DEPTH - 1; caller = 0) {
         const struct place *place = place_of(pc);
         const struct pm_rule *rule = &place->rule;
 
+        if (rule->return_address.base == PM_BASE_NONE && stack->depth > 0)
+            return true; /* _start and clone tell nothing */
         stack->owners[stack->depth] = place->owner;
         stack->frames[stack->depth++] = place->frame;
-        if (rule->return_address.base == PM_BASE_NONE)
-            return true;
-        if (!fetch(sample, bases, rule->cfa, &bases[PM_BASE_CFA]) ||
-            !fetch(sample, bases, rule->return_address, &caller) || !caller)
-            return false;
-        /* An epilogue has restored it already, and its slot is below the copy. */
-        (void)fetch(sample, bases, rule->fp, &bases[PM_BASE_FP]);
+        if (!fetch(stack, bases, rule->cfa, &bases[PM_BASE_CFA]) ||
+            !fetch(stack, bases, rule->return_address, &caller) || !caller)
+            break;
+        /* If this fails, an epilogue has restored it already. */
+        (void)fetch(stack, bases, rule->fp, &bases[PM_BASE_FP]);
         bases[PM_BASE_SP] = bases[PM_BASE_CFA];
 #ifdef __aarch64__
         caller &= (UINT64_C(1) << 48) - 1; /* pointer authentication */
 #endif
+        if (stack->depth == stack->copied_depth && !returns_from(caller, place))
+            break;
         pc = caller - 1;
     }
+    stack->depth = stack->copied_depth ? stack->copied_depth : stack->depth;
     return false;
 }
 
@@ -200,8 +259,8 @@ static int mpi_entry(const struct stack *stack, bool whole)
 
 void pm_unwind_count(const struct pm_sample *sample)
 {
-    struct stack stack;
-    bool whole = walk(sample, &stack);
+    struct stack stack = {.sample = sample};
+    bool whole = walk(&stack);
     int entry = mpi_entry(&stack, whole);
     int first = entry < PM_PROFILE_MPI_DEPTH ? 0 : entry + 1 - PM_PROFILE_MPI_DEPTH;
 

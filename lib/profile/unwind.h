@@ -1,6 +1,6 @@
-/* Turns the registers and the stack that the kernel copied at a sample into a call stack. It reads
- * only that copy and the tables of loaded modules, so a wrong guess cannot fault. One thread at a
- * time. It takes the loader's lock, so the process must not fork during a call. */
+/* Turns the registers and the stack that the kernel copied at a sample into a call stack. It
+ * touches only that copy and the tables of loaded modules, so a wrong guess cannot fault. One
+ * thread at a time. It takes the loader's lock, so the process must not fork during a call. */
 #ifndef PM_PROFILE_UNWIND_H
 #define PM_PROFILE_UNWIND_H
 

@@ -170,7 +170,7 @@ static struct pm_place program_place(struct pm_names *names, struct module *modu
 
     if (!count)
         frames[count++] = (struct pm_source_frame){.name = name_by_address(module, frame)};
-    place.starts_thread = module->code == PM_SYSTEM_CODE || !strcmp(frames[0].name.text, "_start");
+    place.is_main = strcmp(frames[count - 1].name.text, "main") == 0;
     for (int i = count - 1; i >= (coarse ? count - 1 : 0); i--) {
         bool region = strcmp(frames[i].name.text, "[OpenMP region]") == 0;
 
@@ -211,7 +211,7 @@ struct pm_place pm_names_place(struct pm_names *names, uint32_t module, struct p
     else if (frame.flags & PM_FRAME_CALLERS)
         *place = (struct pm_place){.count = 1, .functions = {PM_UNKNOWN_CALLERS}};
     else if (frame.flags & PM_FRAME_OTHER)
-        *place = (struct pm_place){.code = PM_SYSTEM_CODE, .count = 1};
+        *place = (struct pm_place){.count = 1, .functions = {PM_USEFUL_TIME}};
     else if (owner->code == PM_OPENMP_CODE || owner->code == PM_OWN_CODE)
         *place = (struct pm_place){.code = owner->code};
     else

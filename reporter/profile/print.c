@@ -8,6 +8,7 @@
 #include "reporter/report/text.h"
 
 enum {
+    NAME_COLUMNS = 28,
     FUNCTIONS_SHOWN = 15,
     LIBRARY_SHOWN = 6,
     GRAPHS_SHOWN = 5,
@@ -41,6 +42,18 @@ static void print_overview(FILE *out, const json_t *report, const json_t *profil
     fputc('\n', out);
 }
 
+/* A long name loses its outer namespaces before the table cuts its end, which tells more. */
+static void shorten_name(json_t *row, const char *key)
+{
+    const char *whole = pm_json_text_or(row, key, ""), *name = whole, *next;
+
+    while (strlen(name) > NAME_COLUMNS && (next = name + strcspn(name, ":<(")) && *next == ':' &&
+           next[1] == ':' && strstr(next + 2, "::"))
+        name = next + 2;
+    if (name != whole)
+        json_object_set_new(row, key, json_string(name));
+}
+
 /* Copies of the rows that are useful, or of those that are not, each with its share of `whole`. */
 static json_t *with_shares(const json_t *rows, bool useful, double whole)
 {
@@ -60,20 +73,8 @@ static json_t *with_shares(const json_t *rows, bool useful, double whole)
     return chosen;
 }
 
-static void print_functions(FILE *out, const char *heading, const json_t *rows, size_t limit)
-{
-    const struct pm_column columns[] = {
-        {heading, "name", PM_CELL_TEXT},          {"Share", "share", PM_CELL_PERCENT},
-        {"Self", "self_s", PM_CELL_SECONDS},      {"Total", "total_s", PM_CELL_SECONDS},
-        {"Least", "self.min", PM_CELL_SECONDS},   {"Most", "self.max", PM_CELL_SECONDS},
-        {"On", "self.max_rank", PM_CELL_INTEGER}, {0},
-    };
-
-    pm_table_print(out, columns, rows, limit);
-}
-
 /* Gives each row a "place" of its "file" and "line". */
-static void print_with_places(FILE *out, const struct pm_column *columns, const json_t *rows)
+static void print_rows(FILE *out, const struct pm_column *columns, const json_t *rows, size_t limit)
 {
     json_t *copies = json_deep_copy(rows), *row;
     size_t index;
@@ -83,12 +84,26 @@ static void print_with_places(FILE *out, const struct pm_column *columns, const 
         const char *file = pm_json_text(row, "file");
         double line = pm_json_number(row, "line");
 
+        shorten_name(row, "name");
+        shorten_name(row, "function");
         if (file)
             json_object_set_new(row, "place",
                                 line > 0 ? json_sprintf("%s:%.0f", file, line) : json_string(file));
     }
-    pm_table_print(out, columns, copies, LINES_SHOWN);
+    pm_table_print(out, columns, copies, limit);
     json_decref(copies);
+}
+
+static void print_functions(FILE *out, const char *heading, const json_t *rows, size_t limit)
+{
+    const struct pm_column columns[] = {
+        {heading, "name", PM_CELL_TEXT},          {"Share", "share", PM_CELL_PERCENT},
+        {"Self", "self_s", PM_CELL_SECONDS},      {"Total", "total_s", PM_CELL_SECONDS},
+        {"Least", "self.min", PM_CELL_SECONDS},   {"Most", "self.max", PM_CELL_SECONDS},
+        {"On", "self.max_rank", PM_CELL_INTEGER}, {0},
+    };
+
+    print_rows(out, columns, rows, limit);
 }
 
 static void print_imbalance(FILE *out, const json_t *profile)
@@ -110,7 +125,7 @@ static void print_imbalance(FILE *out, const json_t *profile)
     fprintf(out, "  Rank %.0f computes for %s longer than the mean rank, in:\n\n",
             pm_json_number(profile, "imbalance.rank"),
             pm_text_seconds(pm_json_number(profile, "imbalance.excess_s")).text);
-    print_with_places(out, columns, rows);
+    print_rows(out, columns, rows, LINES_SHOWN);
 }
 
 static void print_neighbors(FILE *out, const json_t *functions, const char *label,
@@ -154,7 +169,7 @@ static void print_lines(FILE *out, const json_t *profile)
 
     pm_table_heading(out, "Profile: hottest lines");
     if (json_array_size(rows))
-        print_with_places(out, columns, rows);
+        print_rows(out, columns, rows, LINES_SHOWN);
     else
         fputs("  The sampled code has no line numbers: compile it with -g.\n", out);
     json_decref(rows);

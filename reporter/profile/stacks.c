@@ -37,7 +37,9 @@ static struct position step(struct pm_stacks *stacks, struct position at, struct
         at.library = PM_OPENMP_TIME;
     } else if (place->code == PM_PROGRAM_CODE || (place->code == PM_SYSTEM_CODE && !at.library)) {
         at.library = 0;
-        for (int i = 0; i < place->count && (at.path || !place->starts_thread); i++)
+        at.path = place->is_main ? 0 : at.path;
+        /* The C library's start of a thread is left out. */
+        for (int i = 0; i < place->count && (at.path || place->code == PM_PROGRAM_CODE); i++)
             at.path = child(stacks, at.path, place->functions[i]);
         at.line = place->line;
         at.charged_line = place->code == PM_PROGRAM_CODE ? place->line : at.charged_line;
