@@ -2,15 +2,13 @@
 
 #include <math.h>
 #include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "reporter/report/describe.h"
-#include "reporter/report/frame.h"
 #include "reporter/report/report.h"
 #include "reporter/report/standing.h"
+#include "reporter/report/tree.h"
 
-enum { LABEL_WIDTH = 25, BAR_WIDTH = 30, TOP_CALLS = 3, STANDING_LINES = 4, JOB_REGIONS = 12 };
+enum { TOP_CALLS = 3, STANDING_LINES = 4, JOB_REGIONS = 12 };
 enum { HEIGHT = 26 }; /* past this, findings after the first shrink to their titles */
 
 struct box {
@@ -19,87 +17,11 @@ struct box {
     bool full;
 };
 
-/* Without OpenMP, "MPI" would only repeat the root, and on one node the parts of the load balance
- * would only repeat that. */
-static bool is_shown(const struct box *box, const json_t *region, enum pm_metric metric)
-{
-    bool whole_run = region == pm_report_global(box->report);
-    int parent = pm_metric_table[metric].parent;
-
-    if (box->full && whole_run)
-        return true;
-    if (metric == PM_MPI_PARALLEL || metric == PM_OPENMP_PARALLEL || parent == PM_OPENMP_PARALLEL)
-        return !isnan(pm_report_efficiency(region, PM_OPENMP_PARALLEL));
-    if (parent == PM_LOAD_BALANCE)
-        return pm_json_number(box->report, "nodes") > 1;
-    return parent != PM_COMMUNICATION || whole_run || !isnan(pm_report_efficiency(region, metric));
-}
-
 /* The OpenMP metrics take the room of the empty lines. */
 static void print_space(struct box *box)
 {
-    if (box->full || !is_shown(box, pm_report_global(box->report), PM_OPENMP_PARALLEL))
+    if (box->full || isnan(pm_report_efficiency(pm_report_global(box->report), PM_OPENMP_PARALLEL)))
         pm_frame_line(&box->frame, "%s", "");
-}
-
-static int shown_parent(const struct box *box, const json_t *region, int metric)
-{
-    do
-        metric = pm_metric_table[metric].parent;
-    while (metric >= 0 && !is_shown(box, region, metric));
-    return metric;
-}
-
-/* Writes the branches that lead to `metric`, and returns their end. */
-static char *branches(const struct box *box, const json_t *region, int metric, bool own, char *end)
-{
-    static const char *const shapes[2][2][2] = {{{"   ", "|  "}, {"`- ", "|- "}},
-                                                {{"   ", "│  "}, {"└─ ", "├─ "}}};
-    int parent = shown_parent(box, region, metric);
-    bool more = false;
-
-    if (parent < 0)
-        return end;
-    for (int later = metric + 1; later < PM_METRICS; later++)
-        more |= is_shown(box, region, later) && shown_parent(box, region, later) == parent;
-    return stpcpy(branches(box, region, parent, false, end),
-                  shapes[box->frame.style.unicode][own][more]);
-}
-
-static const char *certainty(const json_t *report, enum pm_metric metric)
-{
-    if (pm_metric_table[metric].parent != PM_COMMUNICATION || !pm_json_get(report, "split.exact"))
-        return "";
-    if (!pm_json_is_true(report, "split.exact"))
-        return metric == PM_SERIALIZATION ? "  at most" : "  at least";
-    return pm_json_number(report, "split.sampled") < pm_json_number(report, "split.collectives")
-               ? "  estimate"
-               : "  exact";
-}
-
-static void print_tree(struct box *box, const json_t *region)
-{
-    struct pm_style style = box->frame.style;
-
-    for (int metric = 0; metric < PM_METRICS; metric++) {
-        double value = pm_report_efficiency(region, metric);
-        const char *band = pm_report_band(box->report, value);
-        const char *color = pm_text_color(style, isnan(value) ? "dim" : band);
-        const char *plain = pm_text_color(style, "");
-        char label[128];
-
-        if (!is_shown(box, region, metric))
-            continue;
-        stpcpy(branches(box, region, metric, true, label), pm_metric_table[metric].label);
-        if (isnan(value))
-            pm_frame_line(&box->frame, "%s%s%s%s", pm_text_pad(label, LABEL_WIDTH).text, color,
-                          band, plain);
-        else
-            pm_frame_line(&box->frame, "%s%s %s%s %s%s%s", pm_text_pad(label, LABEL_WIDTH).text,
-                          pm_text_efficiency(value).text, color,
-                          pm_text_bar(style, value, BAR_WIDTH).text, band, plain,
-                          certainty(box->report, metric));
-    }
 }
 
 static void print_unfinished(struct box *box)
@@ -250,7 +172,7 @@ static void print_whole_run(struct box *box)
     if (!pm_json_text_is(report, "status", "complete"))
         print_unfinished(box);
     print_space(box);
-    print_tree(box, global);
+    pm_tree_print(&box->frame, box->report, global, box->full);
     print_space(box);
     print_losses(box);
     print_top_calls(box);
@@ -274,7 +196,7 @@ static void print_region(struct box *box, const json_t *region)
              pm_text_amount(pm_report_covered(box->report), "rank").text,
              pm_text_figure(pm_json_number(region, "core_hours_lost")).text);
     pm_frame_paragraph(&box->frame, "", "", facts);
-    print_tree(box, region);
+    pm_tree_print(&box->frame, box->report, region, box->full);
     if (pm_json_is_true(region, "open") && !pm_json_text_is(box->report, "status", "running"))
         pm_frame_paragraph(&box->frame, "fair", "", "It was still open at the end of the run.");
     if (pm_json_is_true(region, "misused"))
@@ -301,34 +223,10 @@ static void print_regions(struct box *box, size_t limit)
     json_decref(regions);
 }
 
-void pm_box_print_link(FILE *out, const json_t *report)
-{
-    const char *url = pm_json_text(report, "url");
-
-    /* Outside the frame and on one line, so that it can be clicked or copied. */
-    if (url)
-        fprintf(out, "%s\n", pm_text_fit(url, 1000).text);
-}
-
 void pm_box_print(FILE *out, const json_t *report, enum pm_box_detail detail)
 {
-    char *text = NULL;
-    size_t size = 0;
-    /* One write, so that other processes' output cannot land inside the box. */
-    FILE *memory = open_memstream(&text, &size);
-    struct box box = {
-        {memory ? memory : out, pm_text_style(out), 0}, report, detail == PM_BOX_FULL};
+    struct box box = {{out, pm_text_style(out), 0}, report, detail == PM_BOX_FULL};
 
     print_whole_run(&box);
     print_regions(&box, detail == PM_BOX_JOB ? JOB_REGIONS : SIZE_MAX);
-    if (detail != PM_BOX_FULL)
-        pm_box_print_link(box.frame.out, report);
-    if (memory && fclose(memory) == 0)
-        fwrite(text, 1, size, out);
-    free(text);
-}
-
-void pm_report_print_box(FILE *out, const json_t *report)
-{
-    pm_box_print(out, report, PM_BOX_JOB);
 }

@@ -8,12 +8,9 @@
 enum pm_box_detail {
     PM_BOX_JOB,   /* for a job's log: the longest regions only */
     PM_BOX_SAVED, /* every region */
-    PM_BOX_FULL,  /* every metric, finding and rank, with no link at the end */
+    PM_BOX_FULL,  /* every metric, finding and rank */
 };
 
 void pm_box_print(FILE *out, const json_t *report, enum pm_box_detail detail);
-
-/* The line with the address of the job's page, if there is one. */
-void pm_box_print_link(FILE *out, const json_t *report);
 
 #endif

@@ -6,39 +6,57 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static int spawn(pid_t *pid, const char *program, const char *const *words, int input, int output,
+                 bool errors)
+{
+    posix_spawn_file_actions_t actions;
+    int cause;
+
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    if (errors)
+        posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    cause = posix_spawnp(pid, program, &actions, NULL, (char *const *)words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    errno = cause;
+    return cause ? -1 : 0;
+}
+
 int pm_child_start(struct pm_child *child, const char *program, const char *const *words,
                    bool errors, struct pm_error *error)
 {
-    posix_spawn_file_actions_t actions;
-    int ends[2], cause;
+    int input[2] = {-1, -1}, output[2] = {-1, -1}, status = 0;
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return pm_fail(error, "cannot run %s: %m", program);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    if (errors)
-        posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    child->output = fdopen(ends[0], "r");
-    cause = child->output
-                ? posix_spawnp(&child->pid, program, &actions, NULL, (char *const *)words, environ)
-                : errno;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (!cause)
-        return 0;
-    if (child->output)
-        fclose(child->output);
-    else
-        close(ends[0]);
-    errno = cause;
-    return pm_fail(error, "cannot run %s: %m", program);
+    child->output = NULL;
+    if (pipe2(input, O_CLOEXEC) < 0 || pipe2(output, O_CLOEXEC) < 0 ||
+        !(child->output = fdopen(output[0], "r")) ||
+        spawn(&child->pid, program, words, input[0], output[1], errors) < 0) {
+        status = pm_fail(error, "cannot run %s: %m", program);
+        close(input[1]);
+        if (child->output)
+            fclose(child->output);
+        else
+            close(output[0]);
+    }
+    child->input = input[1];
+    close(input[0]);
+    close(output[1]);
+    return status;
+}
+
+void pm_child_close_input(struct pm_child *child)
+{
+    if (child->input >= 0)
+        close(child->input);
+    child->input = -1;
 }
 
 int pm_child_finish(struct pm_child *child)
 {
     int status = 0;
 
+    pm_child_close_input(child);
     fclose(child->output);
     while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
         ;

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reporter/analysis/analysis.h"
 #include "reporter/config/config.h"
 #include "reporter/report/report.h"
+#include "reporter/util/url.h"
 
 static double cores_of(const json_t *report)
 {
@@ -91,32 +93,20 @@ static json_t *verdict(const json_t *report)
                         explain ? main_loss(report) : "");
 }
 
-static void put_parameter(FILE *out, const char *name, const char *value)
-{
-    fputs(name, out);
-    for (const unsigned char *c = (const unsigned char *)value; *c; c++)
-        fprintf(out, *c < 0x80 && (isalnum(*c) || strchr("-._~", *c)) ? "%c" : "%%%02X", *c);
-}
-
 static void set_url(json_t *report, const char *portal)
 {
     const char *job = pm_json_text(report, "job.id");
-    const char *cluster = pm_json_text(report, "job.cluster");
-    char *url = NULL;
-    size_t size;
-    FILE *out = open_memstream(&url, &size);
+    int length = strlen(portal);
+    char base[2048];
 
-    if (!out)
-        return;
-    for (size = strlen(portal); size && portal[size - 1] == '/';)
-        size--;
-    fwrite(portal, 1, size, out);
-    put_parameter(out,
-                  job ? "/?job=" : "/?run=", job ? job : pm_json_text_or(report, "run_id", ""));
-    if (job && cluster)
-        put_parameter(out, "&cluster=", cluster);
-    if (fclose(out) == 0)
-        pm_json_set(report, "url", json_string(url));
+    while (length && portal[length - 1] == '/')
+        length--;
+    snprintf(base, sizeof base, "%.*s/", length, portal);
+
+    char *url =
+        job ? pm_url_build(base, "job", job, "cluster", pm_json_text(report, "job.cluster"), NULL)
+            : pm_url_build(base, "run", pm_json_text(report, "run_id"), NULL);
+    pm_json_set(report, "url", json_string(url));
     free(url);
 }
 
@@ -134,4 +124,5 @@ void pm_report_conclude(json_t *report, const struct pm_config *config)
         pm_json_set(report, "url", json_null());
     if (config && config->portal.public_url)
         set_url(report, config->portal.public_url);
+    pm_analyse(report, config);
 }

@@ -1,5 +1,6 @@
 #include "reporter/report/describe.h"
 
+#include <regex.h>
 #include <string.h>
 
 #include "reporter/report/report.h"
@@ -14,6 +15,20 @@ struct pm_phrase pm_describe_job(const json_t *report, bool cluster)
         snprintf(phrase.text, sizeof phrase.text, "job %s%s%s%s%s", id, step ? "." : "",
                  step ? step : "", where ? " on " : "", where ? where : "");
     return phrase;
+}
+
+bool pm_is_job_id(const char *word)
+{
+    static const char form[] =
+        "^[0-9]+([_+][0-9]+)?(\\.([0-9]+(\\+[0-9]+)?|batch|extern|interactive))?$";
+    regex_t pattern;
+
+    if (regcomp(&pattern, form, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+
+    bool matches = regexec(&pattern, word, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return matches;
 }
 
 struct pm_phrase pm_describe_size(const json_t *report)

@@ -9,6 +9,9 @@
 /* "job 17.0", "job 17.0 on lab" with the cluster, or nothing outside Slurm. */
 struct pm_phrase pm_describe_job(const json_t *report, bool cluster);
 
+/* Whether a user's word names a job as Slurm does: 17, 17_3 or 17+1, with or without a step. */
+bool pm_is_job_id(const char *word);
+
 /* "8 ranks on 2 nodes", with the threads if there are any. */
 struct pm_phrase pm_describe_size(const json_t *report);
 

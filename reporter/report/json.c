@@ -117,3 +117,17 @@ int pm_json_compare_down(const void *a, const void *b, const char *number, const
         return strverscmp(pm_json_text_or(left, tie, ""), pm_json_text_or(right, tie, ""));
     return more > 0 ? 1 : -1;
 }
+
+json_t *pm_json_group(const json_t *rows, const char *path)
+{
+    json_t *groups = json_object();
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const char *key = pm_json_text_or(json_array_get(rows, i), path, "");
+
+        if (!json_object_get(groups, key))
+            json_object_set_new(groups, key, json_array());
+        json_array_append(json_object_get(groups, key), json_array_get(rows, i));
+    }
+    return groups;
+}

@@ -32,6 +32,10 @@ void pm_json_sort(json_t *array, int (*compare)(const void *, const void *));
 /* For such a `compare`: by the member `number`, falling, and then by the member `tie`, rising. */
 int pm_json_compare_down(const void *a, const void *b, const char *number, const char *tie);
 
+/* A new object with, for each value of the text member `path`, the array of the rows that have it.
+ */
+json_t *pm_json_group(const json_t *rows, const char *path);
+
 /* Drops the elements past the first `size`. */
 void pm_json_truncate(json_t *array, size_t size);
 

@@ -8,17 +8,18 @@ libreporter_a_SOURCES += \
 	reporter/report/efficiency.c reporter/report/report.h \
 	reporter/report/fold.c reporter/report/fold.h \
 	reporter/report/frame.c reporter/report/frame.h \
-	reporter/report/full.c \
 	reporter/report/json.c reporter/report/json.h \
 	reporter/report/load.c \
 	reporter/report/merge.c reporter/report/merge.h \
 	reporter/report/merge_ranks.c reporter/report/merge_ranks.h \
 	reporter/report/merge_tables.c reporter/report/merge_tables.h \
+	reporter/report/print.c \
 	reporter/report/section_calls.c reporter/report/section_ranks.c \
 	reporter/report/section_run.c reporter/report/sections.h \
 	reporter/report/standing.c reporter/report/standing.h \
 	reporter/report/table.c reporter/report/table.h \
 	reporter/report/text.c reporter/report/text.h \
+	reporter/report/tree.c reporter/report/tree.h \
 	reporter/report/validate.c reporter/report/schema.h
 nodist_libreporter_a_SOURCES += gen/report_schema.c
 CLEANFILES += gen/report_schema.c

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "reporter/report/box.h"
+#include "reporter/analysis/analysis.h"
+#include "reporter/profile/profile.h"
 #include "reporter/report/export.h"
 #include "reporter/report/report.h"
 #include "reporter/report/sources.h"
@@ -24,10 +25,7 @@ static int write_text(FILE *out, json_t *reports, const struct request *request,
     (void)error;
     for (size_t i = 0; i < json_array_size(reports); i++) {
         fputs(i ? "\n" : "", out);
-        if (request->full)
-            pm_report_print_full(out, json_array_get(reports, i));
-        else
-            pm_box_print(out, json_array_get(reports, i), PM_BOX_SAVED);
+        pm_report_print_saved(out, json_array_get(reports, i), request->full);
     }
     return 0;
 }
@@ -73,6 +71,13 @@ static const struct format {
     {"html", "one self-contained page", .write_all = write_html},
     {"talp", "TALP's JSON, for TALP-Pages", .write_one = pm_export_talp},
     {"mpip", "mpiP's sections", .write_one = pm_export_mpip},
+    {"hostfile", "the computed rank order, for SLURM_HOSTFILE",
+     .write_one = pm_rank_order_write_hostfile},
+    {"rank-order", "the same, as Cray's MPICH_RANK_ORDER", .write_one = pm_rank_order_write_mpich},
+    {"folded", "the profile's call stacks, for flame graph tools",
+     .write_one = pm_profile_write_folded},
+    {"tau", "the profile as TAU's files, in the folder that --output names",
+     .write_folder = pm_profile_write_tau},
 };
 enum { FORMATS = sizeof formats / sizeof *formats };
 

@@ -116,6 +116,9 @@ int pm_merge_add(struct pm_merge *merge, const json_t *part, struct pm_error *er
     if (merge->report) {
         pm_fold(merge->report, part, total_rules, share);
         fold_resources(merge->report, part, share);
+        /* Every part notes the trace's folder, and at most one has converted it. */
+        if (json_array_size(pm_json_get(part, "trace.files")))
+            pm_json_set(merge->report, "trace", json_deep_copy(json_object_get(part, "trace")));
     } else if (!(merge->report = json_deep_copy(part))) {
         return pm_fail(error, "out of memory");
     }

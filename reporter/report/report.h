@@ -82,10 +82,11 @@ json_t *pm_report_merge(const json_t *parts, struct pm_error *error);
  * where "parent" is a key or null. */
 json_t *pm_report_metric_table(void);
 
-/* What a job prints at its end: the box of the whole run, then those of its regions. */
+/* What a job prints at its end: the boxes of the whole run and of its longest regions, what its
+ * profile and trace found, and the link. */
 void pm_report_print_box(FILE *out, const json_t *report);
 
-/* The boxes, and then every table. */
-void pm_report_print_full(FILE *out, const json_t *report);
+/* The same with every region, and with `full` every table as well. */
+void pm_report_print_saved(FILE *out, const json_t *report, bool full);
 
 #endif

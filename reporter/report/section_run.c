@@ -46,6 +46,10 @@ static void print_split(FILE *out, const json_t *report)
               "serialization is an upper bound and transfer a lower bound.";
     char source[160], text[512];
 
+    if (pm_json_text_is(report, "split.method", "replay") &&
+        !pm_json_is_true(report, "split.exact"))
+        exactness = "Both are estimates.";
+
     fputc('\n', out);
     if (isnan(pm_report_efficiency(pm_report_global(report), PM_SERIALIZATION))) {
         pm_text_paragraph(out, 2,

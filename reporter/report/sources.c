@@ -1,11 +1,11 @@
 #include "reporter/report/sources.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "reporter/config/config.h"
 #include "reporter/report/child.h"
+#include "reporter/report/describe.h"
 #include "reporter/report/report.h"
 #include "reporter/util/install.h"
 
@@ -76,45 +76,24 @@ static json_t *fetch(const char *job, const struct pm_fetch_options *options,
     return NULL;
 }
 
-/* A file of that name comes first. */
-static bool is_job_id(const char *name)
-{
-    regex_t pattern;
-    bool matches;
-
-    if (access(name, F_OK) == 0 ||
-        regcomp(&pattern,
-                "^[0-9]+([_+][0-9]+)?(\\.([0-9]+(\\+[0-9]+)?|batch|extern|interactive))?$",
-                REG_EXTENDED | REG_NOSUB) != 0)
-        return false;
-    matches = regexec(&pattern, name, 0, NULL, 0) == 0;
-    regfree(&pattern);
-    return matches;
-}
-
 /* Each run's reports, by its id. */
 static json_t *gather(char *const *names, const struct pm_fetch_options *options,
                       struct pm_error *error)
 {
-    json_t *runs = json_object();
+    json_t *all = json_array(), *runs;
 
     for (; *names; names++) {
-        json_t *reports = is_job_id(*names) ? fetch(*names, options, error)
-                                            : json_pack("[o]", pm_report_load(*names, error));
+        json_t *reports = pm_is_job_id(*names) && access(*names, F_OK) < 0
+                              ? fetch(*names, options, error)
+                              : json_pack("[o]", pm_report_load(*names, error));
 
-        if (!reports) {
-            json_decref(runs);
-            return NULL;
-        }
-        for (size_t i = 0; i < json_array_size(reports); i++) {
-            const char *id = pm_json_text(json_array_get(reports, i), "run_id");
-
-            if (!json_object_get(runs, id))
-                json_object_set_new(runs, id, json_array());
-            json_array_append(json_object_get(runs, id), json_array_get(reports, i));
-        }
+        if (!reports)
+            break;
+        json_array_extend(all, reports);
         json_decref(reports);
     }
+    runs = *names ? NULL : pm_json_group(all, "run_id");
+    json_decref(all);
     return runs;
 }
 

@@ -148,9 +148,13 @@ struct pm_phrase pm_standing_phrase(const json_t *row, int width)
         snprintf(duration, sizeof duration, " for %s", pm_text_seconds(longest).text);
 
     int room = width - pm_text_width(place) - pm_text_width(duration);
-    if (pm_text_width(ranks) + 7 <= room && !strstr(ranks, "..."))
+    if (room < 10) {
+        room += pm_text_width(duration);
+        *duration = '\0';
+    }
+    if (count == 1 || (pm_text_width(ranks) + 7 <= room && !strstr(ranks, "...")))
         snprintf(text, sizeof text, "%s %s %s%s", count == 1 ? "rank" : "ranks",
-                 pm_text_fit(ranks, room).text, place, duration);
+                 pm_text_fit(ranks, PM_TEXT_COLUMNS * 4).text, place, duration);
     else if (room >= 24)
         snprintf(text, sizeof text, "%s ranks (%s) %s%s", pm_text_count(count).text,
                  pm_text_fit(ranks, room - 17).text, place, duration);

@@ -257,11 +257,10 @@ struct pm_phrase pm_text_bar(struct pm_style style, double share, int width)
 
 const char *pm_text_color(struct pm_style style, const char *word)
 {
-    static const char *const colors[][2] = {{"good", "\033[32m"},
-                                            {"fair", "\033[33m"},
-                                            {"poor", "\033[31m"},
-                                            {"bold", "\033[1m"},
-                                            {"dim", "\033[2m"}};
+    static const char *const colors[][2] = {{"good", "\033[32m"},      {"fair", "\033[33m"},
+                                            {"poor", "\033[31m"},      {"bold", "\033[1m"},
+                                            {"dim", "\033[2m"},        {"reverse", "\033[7m"},
+                                            {"alert", "\033[1;37;41m"}};
 
     if (!style.color)
         return "";

@@ -59,8 +59,8 @@ struct pm_word pm_text_amount(double count, const char *noun);
 /* A bar of `width` columns that is filled to `share`. */
 struct pm_phrase pm_text_bar(struct pm_style style, double share, int width);
 
-/* The escape sequence for a band's word or for "bold" or "dim"; for any other word, the one that
- * ends them. Empty without color. */
+/* The escape sequence for a band's word or for "bold", "dim", "reverse" or "alert"; for any other
+ * word, the one that ends them. Empty without color. */
 const char *pm_text_color(struct pm_style style, const char *word);
 
 #endif

@@ -100,7 +100,14 @@ def test_mpip_sections(reporter):
     assert "@ MPI Task Assignment      : 4 n2\n" in head
     assert sections["MPI Time (seconds)"][3] == ["2", "432", "37", "8.56"]
     assert sections["MPI Time (seconds)"][-1] == ["*", "3.46e+03", "1.61e+03", "46.70"]
-    assert sections["Callsites: 5"][1] == "1 0 solver.c 133 norm(int,_int) Allreduce".split()
+    assert sections["Callsites: 5"][1] == [
+        "1",
+        "0",
+        "solver.c",
+        "133",
+        "norm(int,_int)",
+        "Allreduce",
+    ]
     times = sections["Aggregate Time (top twenty, descending, milliseconds)"]
     assert times[1] == ["Allreduce", "1", "1.32e+06", "38.30", "82.00", "40000"]
     sent = sections["Aggregate Sent Message Size (top twenty, descending, bytes)"]

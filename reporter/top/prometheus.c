@@ -1,0 +1,103 @@
+/* A snapshot in Prometheus's text format, in which a metric's samples must stand together. */
+#include <math.h>
+#include <string.h>
+
+#include "reporter/report/report.h"
+#include "reporter/top/snapshot.h"
+
+enum scope { RUN, REGION, RANK };
+
+static const struct family {
+    const char *name, *type, *help;
+    enum scope scope;
+    const char *path; /* of a number, or of an object with one for each metric */
+} families[] = {
+    {"ranks", "gauge", "Size of MPI_COMM_WORLD.", RUN, "ranks"},
+    {"covered_ranks", "gauge", "Ranks that these figures cover.", RUN, "coverage.ranks"},
+    {"stalled_seconds", "gauge", "For how long every running rank has been waiting in MPI.", RUN,
+     "stalled_s"},
+    {"elapsed_seconds_total", "counter", "The longest time of a rank in the region.", REGION,
+     "elapsed_s"},
+    {"efficiency_ratio", "gauge", "POP efficiency since the start of the run.", REGION,
+     "efficiency"},
+    {"interval_efficiency_ratio", "gauge", "POP efficiency over the last interval.", REGION,
+     "interval.efficiency"},
+    {"rank_useful_seconds_total", "counter", "Time outside MPI.", RANK, "useful_s"},
+    {"rank_mpi_seconds_total", "counter", "Time in MPI.", RANK, "mpi_s"},
+    {"rank_call_seconds", "gauge", "For how long the rank has been in its current MPI call.", RANK,
+     "call_s"},
+};
+
+static void print_label(FILE *out, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    fprintf(out, ",%s=\"", name);
+    for (; *value; value++)
+        if (*value == '\n')
+            fputs("\\n", out);
+        else
+            fprintf(out, *value == '"' || *value == '\\' ? "\\%c" : "%c", *value);
+    fputc('"', out);
+}
+
+static void print_sample(FILE *out, const struct family *family, const json_t *run,
+                         const json_t *row, const char *metric, double value)
+{
+    if (isnan(value))
+        return;
+    fprintf(out, "popmeter_%s{run_id=\"%s\"", family->name, pm_json_text_or(run, "run_id", ""));
+    /* "job" is the label that Prometheus gives to what it scrapes. */
+    print_label(out, "slurm_job", pm_json_text(run, "job.id"));
+    print_label(out, "slurm_step", pm_json_text(run, "job.step"));
+    print_label(out, "executable", pm_json_text(run, "executable"));
+    if (family->scope == REGION)
+        print_label(out, "region", pm_json_text(row, "name"));
+    if (family->scope == RANK) {
+        fprintf(out, ",rank=\"%.0f\"", pm_json_number(row, "rank"));
+        print_label(out, "host", pm_json_text(row, "host"));
+    }
+    if (strcmp(family->path, "call_s") == 0)
+        print_label(out, "call", pm_json_text(row, "call"));
+    print_label(out, "metric", metric);
+    fprintf(out, "} %.9g\n", value);
+}
+
+static void print_row(FILE *out, const struct family *family, const json_t *run, const json_t *row)
+{
+    json_t *metrics = pm_json_get(row, family->path), *value;
+    const char *key;
+
+    json_object_foreach(metrics, key, value)
+        print_sample(out, family, run, row, key, pm_json_number(metrics, key));
+    print_sample(out, family, run, row, NULL,
+                 pm_json_number_or(row, family->path, family->scope == RUN ? 0 : NAN));
+}
+
+void pm_snapshot_print_prometheus(FILE *out, const json_t *snapshot)
+{
+    const json_t *runs = json_object_get(snapshot, "runs"), *run;
+    size_t index;
+
+    fprintf(out,
+            "# HELP popmeter_runs MPI runs in progress.\n"
+            "# TYPE popmeter_runs gauge\n"
+            "popmeter_runs %zu\n",
+            json_array_size(runs));
+    for (size_t i = 0; i < sizeof families / sizeof *families && json_array_size(runs); i++) {
+        const struct family *family = &families[i];
+
+        fprintf(out, "# HELP popmeter_%s %s\n# TYPE popmeter_%s %s\n", family->name, family->help,
+                family->name, family->type);
+        json_array_foreach(runs, index, run)
+        {
+            const json_t *rows =
+                json_object_get(run, family->scope == REGION ? "regions" : "per_rank");
+
+            if (family->scope == RUN)
+                print_row(out, family, run, run);
+            for (size_t row = 0; family->scope != RUN && row < json_array_size(rows); row++)
+                print_row(out, family, run, json_array_get(rows, row));
+        }
+    }
+}

@@ -1,0 +1,130 @@
+#include "reporter/top/source.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/model/clock.h"
+#include "reporter/report/json.h"
+#include "reporter/top/remote.h"
+#include "reporter/top/sampler.h"
+#include "reporter/top/snapshot.h"
+
+/* How much later than its time a node's answer may be. The first waits for srun to start. */
+static const double FIRST_PATIENCE_S = 30, PATIENCE_S = 3;
+
+struct pm_source {
+    struct pm_sampler *sampler; /* one of these two */
+    struct pm_remote *remote;
+    double interval, due;
+};
+
+static double now(void)
+{
+    return (double)pm_clock_ns(CLOCK_MONOTONIC) * 1e-9;
+}
+
+static int milliseconds_until(double time)
+{
+    return fmax(0, ceil(1e3 * (time - now())));
+}
+
+/* The first sample only starts the first interval, which an idle node need not wait for. */
+static int start_sampling(struct pm_source *source, const struct pm_source_options *options,
+                          struct pm_error *error)
+{
+    if (!(source->sampler = pm_sampler_create(options->page_dir, options->job)))
+        return pm_fail(error, "out of memory");
+
+    json_t *parts = pm_sampler_take(source->sampler);
+    source->due = now() + (json_array_size(parts) ? options->first_interval : 0);
+    json_decref(parts);
+    return 0;
+}
+
+static json_t *take_sample(struct pm_source *source)
+{
+    source->due = now() + source->interval;
+    return pm_sampler_take(source->sampler);
+}
+
+struct pm_source *pm_source_create(const struct pm_source_options *options, struct pm_error *error)
+{
+    struct pm_source *source = calloc(1, sizeof *source);
+
+    if (!source) {
+        pm_fail(error, "out of memory");
+        return NULL;
+    }
+    source->interval = options->interval;
+    source->due = now() + options->first_interval + FIRST_PATIENCE_S;
+    if (options->job ? (source->remote = pm_remote_start(options, error)) != NULL
+                     : start_sampling(source, options, error) == 0)
+        return source;
+    free(source);
+    return NULL;
+}
+
+void pm_source_destroy(struct pm_source *source)
+{
+    if (source) {
+        pm_sampler_destroy(source->sampler);
+        pm_remote_stop(source->remote);
+    }
+    free(source);
+}
+
+static json_t *take_snapshot(struct pm_source *source)
+{
+    int silent = 0;
+    json_t *parts = source->remote ? pm_remote_take(source->remote, &silent) : take_sample(source);
+    json_t *snapshot = pm_snapshot_create(parts);
+
+    if (source->remote) {
+        source->due = now() + source->interval + PATIENCE_S;
+        pm_json_set(snapshot, "silent_nodes", json_integer(silent));
+    }
+    json_decref(parts);
+    return snapshot;
+}
+
+enum pm_source_event pm_source_wait(struct pm_source *source, const int descriptors[2],
+                                    json_t **snapshot, struct pm_error *error)
+{
+    struct pollfd watched[] = {
+        {descriptors[0], POLLIN, 0},
+        {descriptors[1], POLLIN, 0},
+        {source->remote ? pm_remote_descriptor(source->remote) : -1, POLLIN, 0}};
+
+    do {
+        if (poll(watched, 3, milliseconds_until(source->due)) < 0 && errno != EINTR)
+            return pm_fail(error, "cannot wait: %m");
+        if (watched[0].revents || watched[1].revents)
+            return PM_SOURCE_READABLE;
+
+        int status = watched[2].revents ? pm_remote_read(source->remote, error) : 1;
+        if (status <= 0)
+            return status < 0 ? PM_SOURCE_FAILED : PM_SOURCE_ENDED;
+    } while (now() < source->due && !(source->remote && pm_remote_all_answered(source->remote)));
+    *snapshot = take_snapshot(source);
+    return PM_SOURCE_SNAPSHOT;
+}
+
+int pm_source_feed(const struct pm_source_options *options, struct pm_error *error)
+{
+    struct pm_source source = {.interval = options->interval};
+    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+    int status = start_sampling(&source, options, error);
+
+    /* Nothing is ever sent to it, so it is readable only once the viewer has gone. */
+    while (status == 0 && poll(&input, 1, milliseconds_until(source.due)) <= 0) {
+        json_t *parts = take_sample(&source);
+
+        status = pm_remote_send(stdout, parts, error);
+        json_decref(parts);
+    }
+    pm_sampler_destroy(source.sampler);
+    return status;
+}

@@ -1,0 +1,188 @@
+#include "reporter/top/view.h"
+
+#include <math.h>
+
+#include "reporter/report/describe.h"
+#include "reporter/report/report.h"
+#include "reporter/report/standing.h"
+
+enum { FEW_REGIONS = 4, FEW_RANKS = 8, STANDING_LINES = 4 };
+
+static void draw_title(struct pm_canvas *canvas, const json_t *run)
+{
+    struct pm_phrase job = pm_describe_job(run, false);
+    double ranks = pm_json_number(run, "ranks");
+
+    pm_canvas_put(canvas, "bold", "%s",
+                  pm_text_fit(pm_json_text_or(run, "executable", "?"), canvas->width / 3).text);
+    if (*job.text)
+        pm_canvas_put(canvas, NULL, "  %s", job.text);
+    pm_canvas_put(canvas, NULL, "  %s  %s",
+                  pm_text_seconds(pm_json_number(pm_report_global(run), "elapsed_s")).text,
+                  pm_describe_size(run).text);
+    if (pm_report_covered(run) < ranks)
+        pm_canvas_put(canvas, NULL, ", of %s in all", pm_text_amount(ranks, "rank").text);
+    pm_canvas_end_line(canvas);
+}
+
+static void draw_stall(struct pm_canvas *canvas, const json_t *run)
+{
+    struct pm_word duration = pm_text_seconds(pm_json_number(run, "stalled_s"));
+    bool whole = pm_report_covered(run) == pm_json_number(run, "ranks");
+    char text[256];
+
+    if (whole)
+        snprintf(text, sizeof text, "DEADLOCK? Every rank has been waiting in MPI for %s.",
+                 duration.text);
+    else
+        snprintf(text, sizeof text,
+                 "STALLED: every rank here has been waiting in MPI for %s, for other ranks or in a "
+                 "deadlock.",
+                 duration.text);
+    pm_canvas_paragraph(canvas, "alert", text);
+}
+
+/* In a large run, the few ranks that stand somewhere else than the rest are the ones to look at. */
+static void draw_standing(struct pm_canvas *canvas, const json_t *run)
+{
+    bool stalled = !isnan(pm_json_number(run, "stalled_s"));
+    json_t *rows = pm_standing_of(run), *row;
+    size_t size = json_array_size(rows), index;
+
+    if (stalled)
+        draw_stall(canvas, run);
+    json_array_foreach(rows, index, row)
+    {
+        bool ended = pm_json_text_is(row, "state", "ended");
+        bool listed = index == 0 || index + STANDING_LINES > size;
+
+        if (!ended && !(listed && (stalled || pm_report_covered(run) > FEW_RANKS)))
+            continue;
+        pm_canvas_put(canvas, ended ? "poor" : NULL, "  %s%s", ended ? "ended: " : "",
+                      pm_standing_phrase(row, canvas->width - (ended ? 9 : 2)).text);
+        pm_canvas_end_line(canvas);
+    }
+    json_decref(rows);
+}
+
+struct region_layout {
+    int name, bar; /* widths; the bar may have none */
+    bool words, parts;
+};
+
+static struct region_layout region_layout(int width, const json_t *regions, size_t shown)
+{
+    struct region_layout layout = {6, 0, width >= 36, width >= 72};
+    int fixed = (layout.words ? 22 : 15) + (layout.parts ? 30 : 0);
+
+    for (size_t i = 0; i < shown; i++)
+        layout.name = fmax(layout.name,
+                           pm_text_width(pm_json_text_or(json_array_get(regions, i), "name", "")));
+    layout.name = fmax(6, fmin(layout.name, width - fixed - (width >= 50 ? 11 : 0)));
+    layout.bar = fmin(30, width - fixed - layout.name - 1);
+    layout.bar = layout.bar < 5 ? 0 : layout.bar;
+    return layout;
+}
+
+static void draw_efficiency(struct pm_canvas *canvas, const struct pm_view *view, double value,
+                            bool word)
+{
+    const char *band = pm_report_band(view->bands, value);
+
+    pm_canvas_put(canvas, isnan(value) ? "dim" : band, "%4s", pm_text_efficiency(value).text);
+    if (word && !isnan(value))
+        pm_canvas_put(canvas, band, " %s", band);
+}
+
+/* The headings, if `region` is NULL. */
+static void draw_region(struct pm_canvas *canvas, const struct pm_view *view,
+                        const struct region_layout *layout, const json_t *region)
+{
+    static const struct {
+        enum pm_metric metric;
+        const char *heading;
+    } parts[] = {{PM_LOAD_BALANCE, "Balance now/all"}, {PM_COMMUNICATION, "Comm. now/all"}};
+    const json_t *interval = json_object_get(region, "interval");
+    double now = pm_report_efficiency(interval, PM_PARALLEL);
+    int column = layout->name + 2, cell = layout->words ? 11 : 5;
+
+    pm_canvas_put(canvas, region ? NULL : "dim", "%s",
+                  pm_text_fit(pm_json_text_or(region, "name", "Region"), layout->name).text);
+    pm_canvas_move(canvas, column);
+    if (region)
+        draw_efficiency(canvas, view, now, layout->words);
+    else
+        pm_canvas_put(canvas, "dim", "%s", cell + layout->bar > 15 ? "Efficiency now" : "Now");
+    if (region && layout->bar && !isnan(now))
+        pm_canvas_put(canvas, pm_report_band(view->bands, now), " %s",
+                      pm_text_bar(canvas->style, now, layout->bar).text);
+    pm_canvas_move(canvas, column += cell + (layout->bar ? layout->bar + 1 : 0));
+    if (region)
+        draw_efficiency(canvas, view, pm_report_efficiency(region, PM_PARALLEL), layout->words);
+    else
+        pm_canvas_put(canvas, "dim", "Overall");
+    for (int i = 0; layout->parts && i < 2; i++) {
+        pm_canvas_move(canvas, column += i ? 17 : cell);
+        if (region)
+            pm_canvas_put(canvas, NULL, "%4s / %s",
+                          pm_text_efficiency(pm_report_efficiency(interval, parts[i].metric)).text,
+                          pm_text_efficiency(pm_report_efficiency(region, parts[i].metric)).text);
+        else
+            pm_canvas_put(canvas, "dim", "%s", parts[i].heading);
+    }
+    pm_canvas_end_line(canvas);
+}
+
+static void draw_regions(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run)
+{
+    const json_t *regions = json_object_get(run, "regions");
+    size_t size = json_array_size(regions);
+    size_t shown = view->all_regions || size <= FEW_REGIONS + 2 ? size : FEW_REGIONS + 1;
+    struct region_layout layout = region_layout(canvas->width, regions, shown);
+
+    draw_region(canvas, view, &layout, NULL);
+    for (size_t i = 0; i < shown; i++)
+        draw_region(canvas, view, &layout, json_array_get(regions, i));
+    if (shown < size) {
+        pm_canvas_put(canvas, "dim", "and %s: press r",
+                      pm_text_amount(size - shown, "shorter region").text);
+        pm_canvas_end_line(canvas);
+    }
+}
+
+static void draw_nothing(struct pm_canvas *canvas, const struct pm_view *view)
+{
+    char text[256];
+
+    if (view->job)
+        snprintf(text, sizeof text, "Job %s has no monitored MPI run in progress.", view->job);
+    else
+        snprintf(text, sizeof text, "You have no monitored MPI run on this node.");
+    pm_canvas_paragraph(canvas, NULL, text);
+    if (!view->job)
+        pm_canvas_paragraph(canvas, "dim",
+                            "Start one with popmeter run, or watch a Slurm job with --job ID.");
+}
+
+void pm_view_draw(struct pm_canvas *canvas, const struct pm_view *view, const json_t *snapshot)
+{
+    const json_t *runs = json_object_get(snapshot, "runs"), *run;
+    double silent = pm_json_number(snapshot, "silent_nodes");
+    size_t index;
+
+    if (silent > 0) {
+        pm_canvas_put(canvas, "fair", "No answer from %s.", pm_text_amount(silent, "node").text);
+        pm_canvas_end_line(canvas);
+    }
+    if (!json_array_size(runs))
+        draw_nothing(canvas, view);
+    json_array_foreach(runs, index, run)
+    {
+        if (index)
+            pm_canvas_end_line(canvas);
+        draw_title(canvas, run);
+        draw_standing(canvas, run);
+        draw_regions(canvas, view, run);
+        pm_view_draw_ranks(canvas, view, run);
+    }
+}
