@@ -38,6 +38,23 @@ def large_report(ranks=100_000, regions=1024):
     return report
 
 
+def grid_report():
+    """16 ranks in a 4 x 4 grid, a row to a node, each rank bound to a core of its own."""
+    report = sample(ranks=16, nodes=4, coverage=None, per_node=None)
+    report["regions"][0]["ranks"] = 16
+    report["topology"] = {"cores": ["0", "1", "2", "3"], "numa": ["0-3"]}
+    report["per_rank"] = [
+        report["per_rank"][0] | {"rank": rank, "host": f"n{rank // 4 + 1}", "cpus": str(rank % 4)}
+        for rank in range(16)
+    ]
+    pairs = [(a, b) for a in range(16) for b in range(16)]
+    links = [
+        [a, b, 10**9, 1000] for a, b in pairs if abs(a // 4 - b // 4) + abs(a % 4 - b % 4) == 1
+    ]
+    report["peers"] = {"bytes": 10**9 * len(links), "links": links}
+    return report
+
+
 def add_timeline(report, folder, ranks, steps):
     """Each step of 1 ms has a region, a send to the next rank, a receive and a collective."""
     kinds = {"MPI_Send": "send", "MPI_Recv": "receive", "MPI_Allreduce": "collective"}

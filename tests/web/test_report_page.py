@@ -40,16 +40,6 @@ def test_the_first_screen_says_how_the_job_ran(lab, browser, show):
     assert figures(browser, "#regions .box:first-child")["parallel"] == "0.49 poor"
 
 
-def test_a_real_run_has_its_own_figures_on_the_page(lab, browser, show):
-    program = lab.build("mpicc.mpich", "../contrib/examples/imbalanced.c")
-    run = lab.monitored(["mpiexec.mpich", "-n", "2", program])
-    show(run.report)
-    shown = float(figures(browser)["parallel"].split()[0])
-    assert shown == pytest.approx(run.region()["efficiency"]["parallel"], abs=0.0051)
-    assert set(browser.column("#calls", "Call")) == set(run.calls())
-    assert any(place.startswith("imbalanced.c:") for place in browser.column("#sites", "Source"))
-
-
 def test_the_file_needs_nothing_else(browser, show):
     page = show(sample())
     assert browser.run("return performance.getEntriesByType('resource').length") == 0

@@ -1,6 +1,6 @@
 // The MPI calls of a run: by name, by place in the source, and by size.
 
-import { h, note, section } from "./dom.js";
+import { code, h, note, section } from "./dom.js";
 import { bytes, count, known, seconds, sourcePlace } from "./format.js";
 import {
   barColumn,
@@ -30,7 +30,7 @@ const COST_COLUMNS = [
 
 export const placeColumn = (label) =>
   codeColumn(label, sourcePlace, {
-    show: (place, row) => h("code", { title: row.directory }, place),
+    show: (place, row) => code(place, { title: row.directory }),
   });
 
 export function calls({ calls: rows }) {

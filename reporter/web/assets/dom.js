@@ -38,6 +38,14 @@ export const share = (fraction) => `${Number.isFinite(fraction) ? 100 * fraction
 
 export const note = (...children) => h("p.note", {}, children);
 
+// A name from a program. A long one may break after a scope, or before an offset.
+export const code = (name, attributes = {}) =>
+  h(
+    "code",
+    attributes,
+    `${name}`.split(/(?<=::|, )|(?=\+0x)/).map((part, i) => [i > 0 && h("wbr"), part]),
+  );
+
 export const button = (label, onclick, attributes = {}) =>
   h("button", { type: "button", onclick, ...attributes }, label);
 

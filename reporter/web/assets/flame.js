@@ -39,6 +39,17 @@ function layOut(focus) {
   return placed;
 }
 
+// A narrow box has room only for the end of a name, which is what tells it from its neighbors.
+function caption(name, width) {
+  if (width < 0.025) return "";
+  return name.length > 150 * width
+    ? name
+        .split("::")
+        .slice(width < 0.1 ? -1 : -2)
+        .join("::")
+    : name;
+}
+
 function neighbor(node, key) {
   const siblings = node.parent?.children ?? [];
   const at = siblings.indexOf(node);
@@ -77,7 +88,8 @@ export function flameGraph({ tree, functions, sample_s: sample }) {
       draw(node);
       boxes.get(node).focus();
     };
-    return button(node.name, zoom, {
+    return button(caption(node.name, width), zoom, {
+      "aria-label": node.name,
       class: `${TONES[node.kind] ?? "useful"}${node.depth < focus.depth ? " caller" : ""}`,
       tabindex: node === focus ? 0 : -1,
       style: { left: share(left), width: share(width), "--depth": node.depth },

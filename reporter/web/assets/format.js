@@ -6,6 +6,7 @@ export const known = Number.isFinite;
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const twoFigures = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const measured = (format) => (value) => (known(value) ? format(value) : NOT_MEASURED);
 
 export const count = measured(whole.format);
@@ -21,7 +22,7 @@ export const percent = measured((value) =>
   value > 0 && value < 0.0005 ? "<0.1%" : `${(100 * value).toFixed(1)}%`,
 );
 
-export const hours = measured((value) => (value > 0 && value < 0.0001 ? "<0.0001" : number(value)));
+export const hours = measured((value) => (value < 0.1 ? twoFigures.format(value) : number(value)));
 
 const scaled = (units, zero) =>
   measured((value) => {
@@ -89,6 +90,9 @@ export function rankRange(first, amount = 1) {
 
 export const rankName = (row) =>
   `${row.count > 1 ? "Ranks" : "Rank"} ${rankRange(row.rank, row.count)}`;
+
+// What stands under a rank's bar. A few bars have room to say that they are ranks.
+export const rankTick = (rows) => (row) => `${rows.length <= 4 ? "rank " : ""}${count(row.rank)}`;
 
 // Where a call site or a sampled line is, as exactly as is known.
 export function sourcePlace({ file, line, module, offset }) {

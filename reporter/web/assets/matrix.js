@@ -58,7 +58,7 @@ export function matrix(links, ranks) {
     .map((rank) => [(rank + 0.5) / (side * group), count(rank)]);
   return h(
     "figure.chart.matrix",
-    {},
+    { style: { "--side": side } },
     h(
       "ul.legend",
       {},

@@ -2,7 +2,7 @@
 
 import { placeColumn } from "./calls.js";
 import { barChart } from "./chart.js";
-import { button, fill, h, note, section, switcher } from "./dom.js";
+import { button, code, fill, h, note, section, switcher } from "./dom.js";
 import { flameGraph } from "./flame.js";
 import {
   count,
@@ -10,6 +10,7 @@ import {
   largest,
   percent,
   plural,
+  rankTick,
   seconds,
   sourcePlace,
   timeTicks,
@@ -33,7 +34,7 @@ function imbalance({ imbalance: found }) {
       [
         codeColumn("Function", "name", {
           show: (name, row) => [
-            h("code", {}, name),
+            code(name),
             row.path?.length > 0 && h("small.path", {}, `from ${row.path.slice(-3).join(" › ")}`),
           ],
         }),
@@ -83,7 +84,7 @@ function perRank(data) {
       series,
       top,
       yTicks: timeTicks(0, top),
-      name: (row) => count(row.rank),
+      name: rankTick(data.per_rank),
       describe: (row) =>
         `Rank ${row.rank}: ${joined(...series.map(({ label, value }) => `${label} ${seconds(value(row))}`))}`,
     }),
@@ -93,8 +94,7 @@ function perRank(data) {
 function functionView({ functions }) {
   const neighbors = h("div.neighbors", { tabindex: -1 });
   const nameColumn = codeColumn("Function", "name", {
-    show: (name, row) =>
-      button(h("code", {}, name), () => open(row.function ?? row), { class: "link" }),
+    show: (name, row) => button(code(name), () => open(row.function ?? row), { class: "link" }),
   });
   function side(title, pairs = []) {
     const rows = pairs
@@ -112,7 +112,7 @@ function functionView({ functions }) {
   function open(chosen) {
     fill(
       neighbors,
-      h("h3", {}, h("code", {}, chosen.name)),
+      h("h3", {}, code(chosen.name)),
       h("div.pair", {}, side("Called by", chosen.callers), side("Calls", chosen.callees)),
     ).focus();
   }

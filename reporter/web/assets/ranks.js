@@ -10,6 +10,7 @@ import {
   plural,
   rankName,
   rankRange,
+  rankTick,
   seconds,
   timeTicks,
 } from "./format.js";
@@ -67,7 +68,7 @@ function rankView(rows, elapsed) {
   return [
     timeChart(byHost(rows), elapsed, {
       label: "Useful and MPI time of each rank",
-      name: (row) => count(row.rank),
+      name: rankTick(rows),
       group: (row) => row.host,
       title: (row) => `${rankName(row)}${row.host ? ` on ${row.host}` : ""}`,
     }),

@@ -1,7 +1,7 @@
 // Tables. A column is {label, value(row), show(value, row), numeric, wide}; `wide` columns are left
 // out on a phone.
 
-import { button, fill, h, share } from "./dom.js";
+import { button, code, fill, h, share } from "./dom.js";
 import { count, known, largest } from "./format.js";
 
 const collator = new Intl.Collator("en", { numeric: true });
@@ -17,7 +17,7 @@ export const textColumn = (label, key, more) => ({
 });
 
 export const codeColumn = (label, key, more) =>
-  textColumn(label, key, { show: (value) => h("code", {}, value ?? "unknown"), ...more });
+  textColumn(label, key, { show: (value) => code(value ?? "unknown"), ...more });
 
 export const numberColumn = (label, key, format, more) => ({
   label,
