@@ -40,7 +40,7 @@ def large_report(ranks=100_000, regions=1024):
 
 def grid_report():
     """16 ranks in a 4 x 4 grid, a row to a node, each rank bound to a core of its own."""
-    report = sample(ranks=16, nodes=4, coverage=None, per_node=None)
+    report = sample(ranks=16, nodes=4, coverage={"ranks": 16}, per_node=[])
     report["regions"][0]["ranks"] = 16
     report["topology"] = {"cores": ["0", "1", "2", "3"], "numa": ["0-3"]}
     report["per_rank"] = [

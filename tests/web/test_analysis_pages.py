@@ -25,7 +25,7 @@ def test_a_better_rank_order_is_offered(browser, show):
 
 def test_the_scaling_table(browser, show):
     larger = sample(run_id="larger", ranks=16)
-    larger["coverage"] = None
+    larger["coverage"] = {"ranks": 16}
     for region in larger["regions"]:
         region["ranks"] = 16
         region["elapsed_s"] *= 0.625

@@ -1,6 +1,6 @@
 // The MPI calls of a run: by name, by place in the source, and by size.
 
-import { code, h, note, section } from "./dom.js";
+import { code, note, section } from "./dom.js";
 import { bytes, count, known, seconds, sourcePlace } from "./format.js";
 import {
   barColumn,
