@@ -88,7 +88,7 @@ static struct pm_phrase main_site(const json_t *report, const char *call, int wi
         const char *function = pm_json_text(site, "function");
 
         if (pm_json_text_is(site, "call", call))
-            return pm_text_fit(
+            return pm_text_fit_name(
                 function && !pm_json_text(site, "file") ? function : pm_describe_site(site).text,
                 width);
     }

@@ -138,9 +138,9 @@ static void print_matrix(FILE *out, const json_t *links, double ranks)
                               pm_json_number_or(link, "bytes", 0));
     }
     snprintf(legend, sizeof legend,
-             "Senders down, receivers across, %s a cell. The fullest cell holds %s.",
+             "Senders down, receivers across, %s a cell. The darkest holds %s.",
              pm_text_amount(group, "rank").text, pm_text_bytes(most).text);
-    pm_text_paragraph(out, 2, legend);
+    pm_text_paragraph(out, 0, legend);
     fprintf(out, "\n%8s", "0");
     for (int to = 4; to < cells; to += 4)
         fprintf(out, "%8.0f", to * group);
@@ -168,7 +168,7 @@ void pm_section_peers(FILE *out, const json_t *report)
 
     if (json_array_size(links)) {
         pm_table_heading(out, "Who talks to whom");
-        fprintf(out, "  Point-to-point messages carried %s in all.\n",
+        fprintf(out, "Point-to-point messages carried %s in all.\n",
                 pm_text_bytes(pm_json_number(report, "peers.bytes")).text);
         print_matrix(out, links, pm_json_number(report, "ranks"));
         pm_json_sort(links, by_bytes);

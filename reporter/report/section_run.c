@@ -52,7 +52,7 @@ static void print_split(FILE *out, const json_t *report)
 
     fputc('\n', out);
     if (isnan(pm_report_efficiency(pm_report_global(report), PM_SERIALIZATION))) {
-        pm_text_paragraph(out, 2,
+        pm_text_paragraph(out, 0,
                           "Serialization and transfer are not measured: that takes a finished run "
                           "with enough collectives over all ranks, or a run with --trace.");
         return;
@@ -64,7 +64,7 @@ static void print_split(FILE *out, const json_t *report)
                  sampled < all ? pm_text_count(sampled).text : "", sampled < all ? " of " : "",
                  pm_text_amount(all, "collective").text);
     snprintf(text, sizeof text, "Serialization and transfer come from %s. %s", source, exactness);
-    pm_text_paragraph(out, 2, text);
+    pm_text_paragraph(out, 0, text);
 }
 
 void pm_section_time(FILE *out, const json_t *report)
@@ -110,7 +110,7 @@ static void print_counters(FILE *out, const json_t *resources)
                  reason ? ", since " : "", reason ? reason : "");
     } else {
         if (!isnan(per_cycle))
-            fprintf(out, "  Instructions per cycle: %s\n", pm_text_figure(per_cycle).text);
+            fprintf(out, "Instructions per cycle: %s\n", pm_text_figure(per_cycle).text);
         snprintf(text, sizeof text, "The counters cover %s.%s",
                  pm_json_text_is(resources, "counters.scope", "whole_run")
                      ? "the whole run, time in MPI included"
@@ -119,7 +119,7 @@ static void print_counters(FILE *out, const json_t *resources)
                      ? " They are software events that stand in for the hardware's."
                      : "");
     }
-    pm_text_paragraph(out, 2, text);
+    pm_text_paragraph(out, 0, text);
 }
 
 void pm_section_resources(FILE *out, const json_t *report)
@@ -166,7 +166,7 @@ void pm_section_resources(FILE *out, const json_t *report)
     pm_table_heading(out, "Resources");
     pm_table_print(out, columns, rows, SIZE_MAX);
     if (!json_array_size(rows))
-        pm_text_paragraph(out, 2, "Memory, times, page faults and switches: not measured.");
+        pm_text_paragraph(out, 0, "Memory, times, page faults and switches: not measured.");
     print_counters(out, resources);
     json_decref(rows);
 }
@@ -185,13 +185,13 @@ void pm_section_monitor(FILE *out, const json_t *report)
              pm_text_seconds(pm_json_number(monitor, "overhead_s")).text,
              pm_text_percent(pm_json_number(monitor, "overhead")).text,
              pm_json_text_or(monitor, "clock", "unknown"));
-    pm_text_paragraph(out, 2, text);
+    pm_text_paragraph(out, 0, text);
     if (untimed > 0) {
         snprintf(text, sizeof text, "The time of %s was estimated from a sample.",
                  pm_text_amount(untimed, "short poll").text);
-        pm_text_paragraph(out, 2, text);
+        pm_text_paragraph(out, 0, text);
     }
-    pm_text_paragraph(out, 2, *dropped.text ? dropped.text : "Nothing was dropped.");
+    pm_text_paragraph(out, 0, *dropped.text ? dropped.text : "Nothing was dropped.");
 }
 
 void pm_section_metrics(FILE *out, const json_t *report)
@@ -199,7 +199,7 @@ void pm_section_metrics(FILE *out, const json_t *report)
     pm_table_heading(out, "What the metrics mean");
     for (int i = 0; i < PM_METRICS; i++)
         print_fact(out, 21, pm_metric_table[i].label, pm_metric_table[i].explanation);
-    fprintf(out, "\n  Each is the product of those below it. Good from %s, fair from %s.\n",
+    fprintf(out, "\nEach is the product of those below it. Good from %s, fair from %s.\n",
             pm_text_efficiency(pm_json_number_or(report, "bands.good", PM_REPORT_GOOD)).text,
             pm_text_efficiency(pm_json_number_or(report, "bands.fair", PM_REPORT_FAIR)).text);
 }

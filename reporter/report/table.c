@@ -90,7 +90,7 @@ static void print_row(FILE *out, const struct pm_column *columns, int count, con
 
         if (!widths[i])
             continue;
-        struct pm_phrase cell = pm_text_fit(text ? text : "-", widths[i]);
+        struct pm_phrase cell = pm_text_fit_name(text ? text : "-", widths[i]);
         int slack = widths[i] - pm_text_width(cell.text);
         int before =
             columns[i].cell == PM_CELL_TEXT || columns[i].cell == PM_CELL_FIXED ? 0 : slack;

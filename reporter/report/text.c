@@ -1,5 +1,6 @@
 #include "reporter/report/text.h"
 
+#include <ctype.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <math.h>
@@ -95,6 +96,21 @@ struct pm_phrase pm_text_fit(const char *text, int width)
         memcpy(strchr(phrase.text, '\0'), "...", 4);
     }
     return phrase;
+}
+
+struct pm_phrase pm_text_fit_name(const char *text, int width)
+{
+    for (int left = pm_text_width(text); left > width;) {
+        size_t scope = 0;
+
+        while (isascii(text[scope]) && (isalnum(text[scope]) || text[scope] == '_'))
+            scope++;
+        if (!scope || strncmp(text + scope, "::", 2) != 0)
+            break;
+        text += scope + 2;
+        left -= scope + 2;
+    }
+    return pm_text_fit(text, width);
 }
 
 struct pm_phrase pm_text_pad(const char *text, int width)

@@ -31,6 +31,9 @@ int pm_text_width(const char *text);
 struct pm_phrase pm_text_fit(const char *text, int width);
 struct pm_phrase pm_text_pad(const char *text, int width);
 
+/* As pm_text_fit, but a C++ or Fortran name loses its outer scopes before its end. */
+struct pm_phrase pm_text_fit_name(const char *text, int width);
+
 /* The next line of `*text`, made safe and broken at a space if possible. Moves `*text` past it. */
 struct pm_phrase pm_text_next_line(const char **text, int width);
 

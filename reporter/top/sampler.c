@@ -28,6 +28,7 @@ struct pm_sampler {
     struct memory **last;          /* the end of `after` */
 
     /* Of the run at hand. */
+    double interval; /* in ticks */
     struct pm_summary_regions overall, recent;
     struct pm_region_sum whole_overall, whole_recent;
 };
@@ -79,15 +80,16 @@ static struct memory *recall(struct pm_sampler *sampler, const struct pm_page *p
     return memory;
 }
 
-/* What has been added to `before`, which becomes `totals`. */
+/* What has been added to `before`, which becomes `totals`, times `stretch`. */
 static struct pm_region_sum since(const struct pm_page *page, const int64_t totals[PM_TOTALS],
-                                  int64_t before[PM_TOTALS])
+                                  int64_t before[PM_TOTALS], double stretch)
 {
     bool was_reset = totals[PM_TOTAL_ELAPSED] < before[PM_TOTAL_ELAPSED];
     int64_t added[PM_TOTALS];
 
     for (int i = 0; i < PM_TOTALS; i++) {
         added[i] = was_reset ? totals[i] : totals[i] > before[i] ? totals[i] - before[i] : 0;
+        added[i] = fmin((double)added[i] * stretch, 0x1p62);
         before[i] = totals[i];
     }
     return pm_region_sum_of(page, added);
@@ -102,14 +104,14 @@ static void add_named(struct pm_summary_regions *regions, struct pm_region_sum s
 }
 
 static void add_regions(struct pm_sampler *sampler, const struct pm_page *page,
-                        const int64_t totals[PM_TOTALS], struct memory *memory)
+                        const int64_t totals[PM_TOTALS], struct memory *memory, double stretch)
 {
     for (uint32_t i = 0; i < page->region_count && i < PM_REGIONS; i++) {
         struct pm_region_state state;
 
         pm_page_region(&page->regions[i], totals, &state);
         struct pm_region_sum overall = pm_region_sum_of(page, state.totals);
-        struct pm_region_sum recent = since(page, state.totals, memory->totals[1 + i]);
+        struct pm_region_sum recent = since(page, state.totals, memory->totals[1 + i], stretch);
 
         overall.instances = state.instances;
         overall.flags = state.flags | (state.depth ? PM_REGION_OPEN : 0);
@@ -118,6 +120,20 @@ static void add_regions(struct pm_sampler *sampler, const struct pm_page *page,
         if (recent.elapsed_max > 0)
             add_named(&sampler->recent, recent, &page->regions[i], i);
     }
+}
+
+/* Moves the rank's clock on. Ranks are read one after the other, so their intervals differ a
+ * little, which would pass for imbalance; the result stretches this one to the run's first. */
+static double advance(struct pm_sampler *sampler, struct memory *memory, bool alive, uint64_t now)
+{
+    double interval = memory->now && now > memory->now && alive ? (double)(now - memory->now) : 0;
+
+    /* The clock of a dead rank stops where it was last seen, even if nobody has stamped its end. */
+    if (alive || !memory->now)
+        memory->now = now;
+    if (sampler->interval == 0)
+        sampler->interval = interval;
+    return interval > 0 ? sampler->interval / interval : 1;
 }
 
 /* Adds the rank to the sampler's sums, and returns its row. */
@@ -130,19 +146,17 @@ static json_t *sample_rank(struct pm_sampler *sampler, const struct pm_run *run,
 
     if (!memory)
         return NULL;
-    /* The clock of a dead rank stops where it was last seen, even if nobody has stamped its end. */
-    if (alive || !memory->now)
-        memory->now = pm_run_now(run);
+    double stretch = advance(sampler, memory, alive, pm_run_now(run));
     pm_page_totals(page, memory->now, totals);
 
     struct pm_position position = pm_page_position(page, memory->now);
     struct pm_region_sum overall = pm_region_sum_of(page, totals);
-    struct pm_region_sum recent = since(page, totals, memory->totals[0]);
+    struct pm_region_sum recent = since(page, totals, memory->totals[0], stretch);
     bool in_call = !finished && position.call >= 0;
 
     pm_merge_region(&sampler->whole_overall, &overall);
     pm_merge_region(&sampler->whole_recent, &recent);
-    add_regions(sampler, page, totals, memory);
+    add_regions(sampler, page, totals, memory, stretch);
     return json_pack(
         "{si so si ss ss? so sb so so so}", "rank", page->rank, "host", PM_VALUE_TEXT(page->host),
         "pid", page->pid, "state",
@@ -175,6 +189,7 @@ static json_t *sample_run(struct pm_sampler *sampler, const struct pm_run *run)
 {
     json_t *ranks = json_array();
 
+    sampler->interval = 0;
     sampler->whole_overall = sampler->whole_recent = (struct pm_region_sum){0};
     memset(&sampler->overall, 0, sizeof sampler->overall);
     memset(&sampler->recent, 0, sizeof sampler->recent);

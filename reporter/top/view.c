@@ -6,7 +6,7 @@
 #include "reporter/report/report.h"
 #include "reporter/report/standing.h"
 
-enum { FEW_REGIONS = 4, FEW_RANKS = 8, STANDING_LINES = 4 };
+enum { FEW_REGIONS = 4, STANDING_LINES = 4 };
 
 static void draw_title(struct pm_canvas *canvas, const json_t *run)
 {
@@ -56,7 +56,7 @@ static void draw_standing(struct pm_canvas *canvas, const json_t *run)
         bool ended = pm_json_text_is(row, "state", "ended");
         bool listed = index == 0 || index + STANDING_LINES > size;
 
-        if (!ended && !(listed && (stalled || pm_report_covered(run) > FEW_RANKS)))
+        if (!ended && !(listed && (stalled || pm_view_is_crowded(run))))
             continue;
         pm_canvas_put(canvas, ended ? "poor" : NULL, "  %s%s", ended ? "ended: " : "",
                       pm_standing_phrase(row, canvas->width - (ended ? 9 : 2)).text);
@@ -73,7 +73,7 @@ struct region_layout {
 static struct region_layout region_layout(int width, const json_t *regions, size_t shown)
 {
     struct region_layout layout = {6, 0, width >= 36, width >= 72};
-    int fixed = (layout.words ? 22 : 15) + (layout.parts ? 30 : 0);
+    int fixed = (layout.words ? 22 : 15) + (layout.parts ? 32 : 0);
 
     for (size_t i = 0; i < shown; i++)
         layout.name = fmax(layout.name,
@@ -183,6 +183,20 @@ void pm_view_draw(struct pm_canvas *canvas, const struct pm_view *view, const js
         draw_title(canvas, run);
         draw_standing(canvas, run);
         draw_regions(canvas, view, run);
-        pm_view_draw_ranks(canvas, view, run);
+        if (pm_view_is_crowded(run))
+            pm_view_draw_map(canvas, view, run);
+        else
+            pm_view_draw_bars(canvas, view, run);
+    }
+    /* Long lists of ranks come last, where they push no other run out of sight. */
+    json_array_foreach(runs, index, run)
+    {
+        if (!pm_view_is_crowded(run))
+            continue;
+        if (json_array_size(runs) > 1) {
+            pm_canvas_end_line(canvas);
+            draw_title(canvas, run);
+        }
+        pm_view_draw_bars(canvas, view, run);
     }
 }

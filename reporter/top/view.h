@@ -17,7 +17,9 @@ struct pm_view {
 
 void pm_view_draw(struct pm_canvas *canvas, const struct pm_view *view, const json_t *snapshot);
 
-/* The part of that with one run's ranks. */
-void pm_view_draw_ranks(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run);
+/* The parts of that with one run's ranks. Only a crowded run has a map. */
+bool pm_view_is_crowded(const json_t *run);
+void pm_view_draw_map(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run);
+void pm_view_draw_bars(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run);
 
 #endif

@@ -4,7 +4,7 @@
 #include "reporter/report/report.h"
 #include "reporter/top/view.h"
 
-enum { MAP_FROM_RANKS = 17, MAP_LINES = 8, CELL_WIDTH = 58, CELL_GAP = 3, PLACE_WIDTH = 30 };
+enum { FEW_RANKS = 12, MAP_LINES = 8, CELL_WIDTH = 58, CELL_GAP = 3, PLACE_WIDTH = 30 };
 
 /* Over the last interval, or since the start if there has been none. */
 static double useful_share(const json_t *row)
@@ -35,9 +35,20 @@ static void draw_level(struct pm_canvas *canvas, const struct pm_view *view, con
                   levels[canvas->style.unicode][(int)fmin(7, most * 8)]);
 }
 
-static void draw_map(struct pm_canvas *canvas, const struct pm_view *view, const json_t *ranks,
-                     int digits)
+static int rank_digits(const json_t *run)
 {
+    return fmax(4, floor(log10(pm_json_number(run, "ranks"))) + 1);
+}
+
+bool pm_view_is_crowded(const json_t *run)
+{
+    return json_array_size(json_object_get(run, "per_rank")) > FEW_RANKS;
+}
+
+void pm_view_draw_map(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run)
+{
+    const json_t *ranks = json_object_get(run, "per_rank");
+    int digits = rank_digits(run);
     size_t size = json_array_size(ranks), across = 8;
 
     while ((int)(2 * across) + digits + 1 <= canvas->width)
@@ -126,7 +137,7 @@ static int by_longest_call(const void *a, const void *b)
 static struct cell cell_for(const json_t *run, int width)
 {
     const json_t *ranks = json_object_get(run, "per_rank");
-    struct cell cell = {width, fmax(4, floor(log10(pm_json_number(run, "ranks"))) + 1), 0, 0};
+    struct cell cell = {width, rank_digits(run), 0, 0};
 
     for (size_t i = 0;
          width >= 50 && pm_json_number(run, "nodes") > 1 && i < json_array_size(ranks); i++) {
@@ -140,16 +151,14 @@ static struct cell cell_for(const json_t *run, int width)
     return cell;
 }
 
-void pm_view_draw_ranks(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run)
+void pm_view_draw_bars(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run)
 {
     json_t *ranks = json_copy(json_object_get(run, "per_rank"));
     size_t size = json_array_size(ranks);
-    int across = size < MAP_FROM_RANKS ? 1 : fmax(1, floor(canvas->width / (double)CELL_WIDTH));
+    int across = !pm_view_is_crowded(run) ? 1 : fmax(1, floor(canvas->width / (double)CELL_WIDTH));
     int pitch = (canvas->width + CELL_GAP) / across;
     struct cell cell = cell_for(run, pitch - CELL_GAP);
 
-    if (size >= MAP_FROM_RANKS)
-        draw_map(canvas, view, ranks, cell.digits);
     if (view->order != PM_BY_RANK)
         pm_json_sort(ranks, view->order == PM_BY_BUSIEST ? by_busiest : by_longest_call);
     for (int i = 0; i < across; i++) {

@@ -208,3 +208,9 @@ def test_color_only_on_a_terminal_that_wants_it(reporter, env, colored):
     assert (b"\x1b[33m" in shown) == colored
     plain = re.sub(r"\x1b\[\d+m|\r", "", shown.decode())
     assert plain.rstrip() == reporter.text(report, **env).rstrip()
+
+
+def test_a_long_function_name_keeps_its_end(reporter):
+    report = reporter.sample("minimal")
+    report["sites"][0] |= {"file": None, "function": "LAMMPS_NS::CommBrick::reverse_comm"}
+    assert row(reporter.text(report), "MPI_Allreduce")[-1] == "CommBrick::reverse_comm"

@@ -88,10 +88,10 @@ def test_names_stay_text_in_every_format(watch):
 def test_json_without_once_is_a_line_for_each_update(watch):
     watch.start()
     with watch.lab.started([watch.lab.command, "top", "-f", "json", "-i", "0.02"]) as top:
-        updates = [json.loads(top.stdout.readline())["runs"][0]["regions"][0] for _ in range(4)]
+        updates = [json.loads(top.stdout.readline())["runs"][0] for _ in range(4)]
     for before, after in zip(updates, updates[1:]):
-        grown = after["elapsed_s"] - before["elapsed_s"]
-        assert grown > 0 and after["interval"]["elapsed_s"] == pytest.approx(grown, abs=0.01)
+        grown = after["per_rank"][0]["useful_s"] - before["per_rank"][0]["useful_s"]
+        assert after["regions"][0]["interval"]["elapsed_s"] == pytest.approx(grown, abs=1e-6)
 
 
 def test_a_writer_stopped_or_killed_at_any_point_leaves_a_whole_state(watch):
@@ -173,6 +173,7 @@ def test_hundreds_of_ranks(watch, terminal):
     run = watch.until(lambda run: run["ranks"] == 400)
     assert [row["rank"] for row in run["per_rank"]] == list(range(400))
     assert regions(run)["setup"]["elapsed_s"] < regions(run)["Global"]["elapsed_s"]
+    assert regions(run)["solve"]["interval"]["efficiency"]["communication"] == pytest.approx(1)
     assert_valid_prometheus(watch.text("--format", "prometheus"))
 
     terminal.open(80, 40, watch.lab.command, "top")
