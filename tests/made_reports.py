@@ -42,6 +42,7 @@ def grid_report():
     """16 ranks in a 4 x 4 grid, a row to a node, each rank bound to a core of its own."""
     report = sample(ranks=16, nodes=4, coverage={"ranks": 16}, per_node=[])
     report["regions"][0]["ranks"] = 16
+    del report["verdict"]  # so that it is analysed anew
     report["topology"] = {"cores": ["0", "1", "2", "3"], "numa": ["0-3"]}
     report["per_rank"] = [
         report["per_rank"][0] | {"rank": rank, "host": f"n{rank // 4 + 1}", "cpus": str(rank % 4)}

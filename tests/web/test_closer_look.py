@@ -1,7 +1,10 @@
 """Real runs on the page: plain, with --profile and with --trace."""
 
+import json
+
 import pytest
 from lab import launcher, wait_for
+from made_reports import grid_report
 from selenium.webdriver import Keys
 
 
@@ -46,3 +49,31 @@ def test_a_trace_shows_its_events_and_the_late_sender(lab, browser, show, run):
     assert browser.column(late, "Waiting at") == ["hot_spot.c:29"]
     assert browser.column(late, "Sent from") == ["hot_spot.c:27 · MPI_Send"]
     assert "replaying the trace" in browser.text("#efficiency")
+
+
+# Draws the report once for each key, without that key, and lists those whose absence shows.
+WITHOUT_EACH_KEY = """
+const [report, required] = arguments;
+const { metrics } = JSON.parse(document.getElementById("data").textContent);
+const paths = (value, path) => Array.isArray(value) ? paths(value[0], [...path, 0])
+  : Object.entries(typeof value === "object" && value || {}).flatMap(
+      ([key, inner]) => [[...path, key], ...paths(inner, [...path, key])]);
+return import("report.js").then(({ renderReport }) => paths(report, []).flatMap((path) => {
+  if (required.includes(path.at(-1))) return [];
+  const holder = path.slice(0, -1).reduce((value, key) => value[key], report);
+  const kept = holder[path.at(-1)];
+  delete holder[path.at(-1)];
+  const text = renderReport(report, { metrics }).textContent;
+  holder[path.at(-1)] = kept;
+  const flaw = text.match(/.{0,40}(undefined|NaN|null|false|cannot be shown).{0,40}/);
+  return flaw ? [`${path.join(".")}: ${flaw[0]}`] : [];
+}));
+"""
+
+
+def test_any_optional_key_may_be_absent(lab, browser, show, run):
+    real = run("--profile", "--trace", lab.folder / "trace").report
+    show(grid_report() | {key: real[key] for key in ("profile", "trace")})
+    report = json.loads(browser.run("return document.getElementById('data').textContent"))
+    required = ["ranks", "status", "regions", "name", "rank", "directory"]
+    assert browser.run(WITHOUT_EACH_KEY, report["reports"][0], required) == []

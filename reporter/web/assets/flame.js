@@ -5,6 +5,7 @@ import { button, fill, h, share } from "./dom.js";
 import { percent, seconds } from "./format.js";
 
 const NARROWEST = 0.002;
+const GRAPH_WIDTH_AT_MOST = 1040;
 const TONES = { mpi: "mpi", openmp: "io" };
 
 // Rows are [parent, function, own samples], parents first. A row that breaks this hangs on the root.
@@ -41,13 +42,10 @@ function layOut(focus) {
 
 // A narrow box has room only for the end of a name, which is what tells it from its neighbors.
 function caption(name, width) {
-  if (width < 0.025) return "";
-  return name.length > 150 * width
-    ? name
-        .split("::")
-        .slice(width < 0.1 ? -1 : -2)
-        .join("::")
-    : name;
+  const letters = (width * Math.min(innerWidth, GRAPH_WIDTH_AT_MOST)) / 7.5;
+  const parts = name.split("::");
+  while (parts.length > 1 && parts.join("::").length > letters) parts.shift();
+  return letters < 3 ? "" : parts.join("::");
 }
 
 function neighbor(node, key) {

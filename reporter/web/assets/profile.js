@@ -21,7 +21,7 @@ const COLORED_FUNCTIONS = 6;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 function imbalance({ imbalance: found }) {
-  if (!found) return null;
+  if (!found?.functions?.length) return null;
   return [
     h("h3", {}, "Functions behind the imbalance"),
     h(
@@ -35,7 +35,8 @@ function imbalance({ imbalance: found }) {
         codeColumn("Function", "name", {
           show: (name, row) => [
             code(name),
-            row.path?.length > 0 && h("small.path", {}, `from ${row.path.slice(-3).join(" › ")}`),
+            row.path?.length > 0 &&
+              h("small.path.wide", {}, `from ${row.path.slice(-3).join(" › ")}`),
           ],
         }),
         codeColumn("Source", (row) => (row.file ? sourcePlace(row) : "–"), { wide: true }),
@@ -73,7 +74,7 @@ function rankSeries({ functions, per_rank: rows, sample_s: sample }) {
 }
 
 function perRank(data) {
-  if (!data.per_rank?.length) return null;
+  if (!data.per_rank?.length || !data.per_rank.every((row) => row.self)) return null;
   const series = rankSeries(data);
   const top = largest(data.per_rank, (row) => sum(series.map(({ value }) => value(row))));
   return [

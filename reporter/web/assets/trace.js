@@ -1,14 +1,16 @@
 // What a run with --trace adds: its timeline, and where ranks waited for a late sender.
 
-import { placeColumn } from "./calls.js";
 import { fill, h, note, section } from "./dom.js";
 import { readEvents } from "./events.js";
 import { count, joined, known, plural, seconds, sourcePlace } from "./format.js";
 import { barColumn, codeColumn, numberColumn, orDash, sortableTable } from "./table.js";
 import { timeline } from "./timeline.js";
 
+// Without a source line, the name of the function says more than an address.
+const place = (site) => (!site.file && site.function) || sourcePlace(site);
+
 function lateSenders({ late_senders: rows, late_sender_s: total }) {
-  const sentBy = ({ sender }) => (sender ? joined(sourcePlace(sender), sender.call) : "–");
+  const sentBy = ({ sender }) => (sender ? joined(place(sender), sender.call) : "–");
   return (
     rows?.length > 0 && [
       h("h3", {}, "Waiting for a late sender"),
@@ -20,7 +22,7 @@ function lateSenders({ late_senders: rows, late_sender_s: total }) {
       sortableTable(
         "Late senders",
         [
-          placeColumn("Waiting at"),
+          codeColumn("Waiting at", place),
           codeColumn("In", "call"),
           codeColumn("Sent from", sentBy, { wide: true }),
           barColumn("Waited", "time_s", seconds, rows),
