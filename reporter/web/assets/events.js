@@ -105,6 +105,7 @@ export function readEvents(text, runId) {
   const head = JSON.parse(lines.shift());
   if (head.version !== 1) throw new Error("this is not a timeline of version 1");
   if (head.run_id !== runId) throw new Error("it belongs to another run");
+  if (!head.rows?.length) throw new Error("it holds no rank");
 
   const names = head.names ?? [];
   const events = head.rows.map(() => []);
