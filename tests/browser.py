@@ -4,11 +4,10 @@ import os
 import shutil
 from contextlib import contextmanager
 
+from lab import wait_for
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
-
-from lab import wait_for
 
 FLAGS = (
     "--headless",
@@ -94,7 +93,7 @@ class Browser:
         )
 
     def errors(self):
-        """What the console got since the last call: exceptions, failed requests, policy violations."""
+        """The exceptions, failed requests and policy violations since the last call."""
         return [line["message"] for line in self.driver.get_log("browser")]
 
 

@@ -67,8 +67,8 @@ static void write_timeline(FILE *out, json_t *report)
 
 static int write_page(FILE *out, json_t *reports, json_t *comparison, struct pm_error *error)
 {
-    json_t *data = json_pack("{so sO* sO*}", "metrics", pm_report_metric_table(), "reports", reports,
-                             "comparison", comparison);
+    json_t *data = json_pack("{so sO* sO*}", "metrics", pm_report_metric_table(), "reports",
+                             reports, "comparison", comparison);
     if (!data)
         return pm_fail(error, "out of memory");
 

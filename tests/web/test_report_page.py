@@ -80,8 +80,11 @@ def test_openmp_and_an_exact_split_enter_the_tree(browser, show):
     assert "are exact" in browser.text("#efficiency")
 
 
-def test_calls_sizes_peers_and_resources(browser, show):
-    show(sample())
+def test_calls_sizes_peers_resources_and_what_was_dropped(browser, show):
+    report = sample()
+    report["monitor"]["dropped"]["message_sizes"] = 3
+    show(report)
+    assert browser.texts("#about .warning") == ["Messages whose size is unknown: 3."]
     assert browser.column("#calls", "Waiting")[:2] == ["21.6 min", "–"]
     assert "32 KiB to under 64 KiB 80,000" in browser.text("#sizes")
     assert "Peak memory 371 MiB 412 MiB 453 MiB 2" in browser.text("#resources")
@@ -169,7 +172,8 @@ const behind = (element) => {
   const color = element ? getComputedStyle(element).backgroundColor : "rgb(255, 255, 255)";
   return color.startsWith("rgba") ? behind(element.parentElement) : color;
 };
-const written = [...document.querySelectorAll("main *")].filter((each) => each.firstChild?.data?.trim());
+const written = [...document.querySelectorAll("main *")]
+  .filter((each) => each.firstChild?.data?.trim());
 return [light(behind(document.body)), Math.min(...written.map((each) => {
   const [a, b] = [light(getComputedStyle(each).color), light(behind(each))];
   return Math.max(a / b, b / a);

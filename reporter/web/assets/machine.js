@@ -33,11 +33,12 @@ const COUNTERS = [
 ];
 
 const DROPPED = {
-  call_sites: "calls are tied to no call site",
-  regions: "regions were not recorded",
-  region_names: "region names were cut short",
-  message_sizes: "calls are missing from the message sizes",
-  call_times: "calls are missing from the times of calls",
+  call_sites: "Calls that are tied to no call site",
+  call_times: "Calls whose time is unknown, since they did not return",
+  message_sizes: "Messages whose size is unknown",
+  regions: "Calls that named a region past the limit",
+  region_names: "Region names that were too long or not UTF-8",
+  report_rows: "Table rows left out to keep the report small",
 };
 
 function counterNote({ counters, instructions_per_cycle: perCycle, ...values }) {
@@ -109,11 +110,7 @@ export function about(report) {
     Object.entries(dropped ?? {})
       .filter(([, amount]) => amount > 0)
       .map(([what, amount]) =>
-        h(
-          "p.warning",
-          {},
-          `A table was full: ${count(amount)} ${DROPPED[what] ?? `${what} were dropped`}.`,
-        ),
+        h("p.warning", {}, `${DROPPED[what] ?? `Dropped (${what})`}: ${count(amount)}.`),
       ),
   );
 }
