@@ -26,7 +26,7 @@ enum {
     PM_MARKS = 256,       /* points of the timeline */
     PM_SYNCS = 1024,      /* sampled intervals between global collectives */
     PM_PEERS = 128,       /* partners that a lane keeps apart */
-    PM_SIZE_BINS = 48,    /* bin b > 0 holds sizes from 2^(b-1) to 2^b - 1; bin 0, empty messages */
+    PM_SIZE_BINS = 64,    /* bin b > 0 holds sizes from 2^(b-1) to 2^b - 1; bin 0, empty messages */
     PM_CPU_WORDS = 16,    /* a mask of 1,024 CPUs */
     PM_HOST = 68,
     PM_PATH = 256,

@@ -107,8 +107,11 @@ static void count_nothing(struct pm_thread *t)
 
 static void time_nothing(struct pm_thread *t)
 {
+    struct pm_ended ended;
+
     pm_begin(t, 0, 0, pm_now());
-    pm_end(t, pm_now());
+    pm_can_end_quickly(t, pm_now(), &ended);
+    pm_end_quickly(t, ended.counter, ended.ticks);
 }
 
 uint64_t pm_clock_cost(void)

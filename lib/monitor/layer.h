@@ -27,6 +27,8 @@ struct pm_layer_host {
     /* The calling thread's lane, whose `entered` and `slot` describe the call that it is in. NULL
      * before its first call. */
     const struct pm_lane *(*lane)(void);
+    /* The slot, in page->sites and a lane's counters, of the site that a lane's `key` names. */
+    unsigned (*slot)(uint64_t key);
     void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 };
 

@@ -7,7 +7,7 @@
 
 #include "lib/model/choice.h"
 #include "lib/monitor/node.h"
-#include "lib/monitor/thread.h"
+#include "lib/monitor/timing.h"
 
 enum { PROFILE, TRACE };
 static const struct pm_layer *layers[PM_LAYERS];
@@ -18,8 +18,17 @@ static const struct pm_lane *own_lane(void)
     return popmeter_preload_lane;
 }
 
-static struct pm_layer_host host = {
-    .run_dir = -1, .next = pm_next, .mpi_symbol = pm_mpi_symbol, .lane = own_lane, .warn = pm_warn};
+static unsigned slot_of(uint64_t key)
+{
+    return pm_slot(popmeter_preload_thread, key);
+}
+
+static struct pm_layer_host host = {.slot = slot_of,
+                                    .run_dir = -1,
+                                    .next = pm_next,
+                                    .mpi_symbol = pm_mpi_symbol,
+                                    .lane = own_lane,
+                                    .warn = pm_warn};
 
 static void close_folder(void)
 {

@@ -18,8 +18,9 @@ MONITOR_SOURCE_FILES = \
 	lib/monitor/timeline.c lib/monitor/layer.h lib/monitor/monitor.h lib/monitor/wrapper.h \
 	lib/monitor/prototypes.h $(MONITOR_API_SOURCES)
 
-# Wrappers have no buffers to protect, and a distribution's default would add to every call.
-MONITOR_C_FLAGS = $(AM_CFLAGS) -fno-stack-protector
+# Wrappers have no buffers to protect, and a distribution's default would add to every call. So
+# would packing their counters into vectors.
+MONITOR_C_FLAGS = $(AM_CFLAGS) -fno-stack-protector -fno-tree-slp-vectorize
 
 if HAVE_MPICH
 pkglib_LTLIBRARIES += monitor-mpich.la

@@ -13,8 +13,6 @@ enum {
     QUICK_POLL_NS = 1000, /* slower polls hide the cost of timing them */
     FINDING_NS = 4000,    /* what a poll that finds something may add to its batch */
     BATCH = 22,           /* one less than a prime, so that each poll of a loop has its turn */
-    TRUSTED = 1024,       /* trust is counted in polls with a short gap */
-    LEARNING = 64,        /* polls before that, from which the period is taken */
     TRUST_MAX = 4096,
     TRUST_MIN = -50000000,
     LONG_GAP_COST = 512,
@@ -22,11 +20,12 @@ enum {
     SHARE_BITS = 10,
 };
 
-static uint64_t gap_limit, quick_limit, finding_limit;
+uint64_t pm_gap_limit;
+static uint64_t quick_limit, finding_limit;
 
 void pm_polling_start(uint64_t read_ticks)
 {
-    gap_limit = pm_ticks(GAP_NS) + read_ticks;
+    pm_gap_limit = pm_ticks(GAP_NS) + read_ticks;
     quick_limit = pm_ticks(QUICK_POLL_NS) + 2 * read_ticks;
     finding_limit = pm_ticks(FINDING_NS);
 }
@@ -66,7 +65,7 @@ static void stop_polling(struct pm_thread *t, uint64_t allowance)
 
 void pm_polling_ends(struct pm_thread *t)
 {
-    stop_polling(t, gap_limit);
+    stop_polling(t, pm_gap_limit);
 }
 
 void pm_untimed_found(struct pm_thread *t)
@@ -81,7 +80,7 @@ static void plan_batch(struct pm_polling *p, uint64_t ticks, uint64_t gap)
         p->period = (7 * p->period + ticks + gap) / 8;
         p->gap = (7 * p->gap + gap) / 8;
     }
-    if (p->trust < TRUSTED || pm_rank.time_every_poll)
+    if (p->trust < PM_POLLS_TRUSTED || pm_rank.time_every_poll)
         return;
     if (gap)
         p->gap_share = (p->gap << SHARE_BITS) / (p->period + 1);
@@ -96,8 +95,8 @@ void pm_poll_end(struct pm_thread *t, uint64_t now, bool found)
     uint64_t entered = PM_LOAD(lane->entered), span = entered - p->ended, waited = 0, gap = 0;
 
     if (PM_UNLIKELY(p->batch)) {
-        waited = settle_batch(t, entered, gap_limit);
-    } else if (PM_LIKELY(span <= gap_limit)) {
+        waited = settle_batch(t, entered, pm_gap_limit);
+    } else if (PM_LIKELY(span <= pm_gap_limit)) {
         lane->polling_ticks += waited = gap = span;
     } else if (!p->ended) {
         PM_STORE(lane->polling_since, entered);
@@ -116,7 +115,7 @@ void pm_poll_end(struct pm_thread *t, uint64_t now, bool found)
         return;
     }
     PM_STORE(lane->polled, now);
-    if (ended.ticks <= quick_limit && PM_UNLIKELY(++p->trust > TRUSTED - LEARNING))
+    if (ended.ticks <= quick_limit && PM_UNLIKELY(++p->trust > PM_POLLS_TRUSTED - PM_POLLS_LEARNED))
         plan_batch(p, ended.ticks, gap);
 }
 

@@ -19,6 +19,31 @@ void pm_polling_ends(struct pm_thread *t);
 /* As pm_end. */
 void pm_poll_end(struct pm_thread *t, uint64_t now, bool found);
 
+enum {
+    PM_POLLS_TRUSTED = 1024, /* with a short gap, after which a thread's polls are sampled */
+    PM_POLLS_LEARNED = 64,   /* the last of those, from which the period is taken */
+};
+extern uint64_t pm_gap_limit;
+
+/* The same for one more failed poll of a spin. False, with nothing done, in any other case. */
+PM_INLINE bool pm_spin_quickly(struct pm_thread *t, uint64_t now)
+{
+    struct pm_polling *p = &t->polling;
+    struct pm_lane *lane = t->lane;
+    struct pm_ended ended;
+    uint64_t gap = PM_LOAD(lane->entered) - p->ended;
+
+    if (!pm_can_end_quickly(t, now, &ended) || PM_UNLIKELY(gap > pm_gap_limit) ||
+        PM_UNLIKELY(p->trust >= PM_POLLS_TRUSTED - PM_POLLS_LEARNED))
+        return false;
+    p->trust++;
+    p->ended = now;
+    lane->polling_ticks += gap;
+    pm_end_quickly(t, ended.counter, ended.ticks + gap);
+    PM_STORE(lane->polled, now);
+    return true;
+}
+
 /* For a poll while t->polling.skip is not 0. */
 PM_INLINE void pm_untimed_begin(struct pm_thread *t, uint64_t key, uintptr_t frame)
 {

@@ -17,6 +17,7 @@
 #include "lib/monitor/reduce.h"
 #include "lib/monitor/reporter.h"
 #include "lib/monitor/resources.h"
+#include "lib/monitor/sync.h"
 
 enum { DEADLINE_S = 600, SLOW_CLOCK_NS = 2000, FIRST_MARK_NS = 20000 };
 
@@ -151,6 +152,13 @@ static void arrange_last_act(void)
     PM_MPI(Comm_free_keyval)(&key);
 }
 
+static void run_watch(struct pm_page *page, uint64_t origin)
+{
+    page->elapsed = origin * 2 + 1;
+    pm_syncs_set_origin(origin);
+    first_thread->next_mark = 0;
+}
+
 static void start_measuring(struct pm_page *page, uint64_t read_ticks, int64_t from)
 {
     first_thread = pm_threads_start();
@@ -162,9 +170,8 @@ static void start_measuring(struct pm_page *page, uint64_t read_ticks, int64_t f
 
     page->setup_ns = setup_ns + (double)(pm_clock_ns(CLOCK_MONOTONIC) - from);
     page->run.started_ns = pm_clock_ns(CLOCK_REALTIME);
-    page->elapsed = pm_now() * 2 + 1;
+    run_watch(page, pm_now());
     page->phase = PM_RUNNING;
-    first_thread->next_mark = 0;
     pm_rank.measuring = true;
     set_stopped(false);
     pm_rank.preload->started(page, &pm_api);
@@ -210,8 +217,10 @@ void pm_rank_pause(bool paused)
         return;
     pm_polling_ends(first_thread);
     uint64_t now = pm_now(), elapsed = pm_watch_value(page->elapsed, now);
-    page->elapsed = paused ? elapsed * 2 : (now - elapsed) * 2 + 1;
-    first_thread->next_mark = 0;
+    if (paused)
+        page->elapsed = elapsed * 2;
+    else
+        run_watch(page, now - elapsed);
     set_stopped(paused);
 }
 
@@ -226,6 +235,7 @@ static void stop_measuring(struct pm_page *page)
     pm_rank.measuring = false;
 
     pm_layers_stop();
+    pm_syncs_finish();
     pm_resources_finish();
     pm_peers_finish();
     pm_threads_fold();

@@ -72,7 +72,7 @@ __attribute__((noinline)) static void locate(struct pm_site *site, uint64_t key)
 
 unsigned pm_find_site(uint64_t key)
 {
-    unsigned first = key * PM_GOLDEN >> (64 - __builtin_ctz(PM_SITES));
+    unsigned first = pm_first_slot(key);
 
     for (unsigned i = 0; i < PROBES; i++) {
         unsigned slot = (first + i * (i + 1) / 2) % PM_SITES;

@@ -1,7 +1,8 @@
 /* Evidence for serialization and transfer.
  *
  * The k-th synchronizing collective over all ranks is the same event on each of them. The page
- * keeps the useful time before it for a sample of k that all ranks choose alike. */
+ * keeps the useful time before it for a sample of k that all ranks choose alike. Only the
+ * initializing thread's collectives count. */
 #ifndef PM_SYNC_H
 #define PM_SYNC_H
 
@@ -9,35 +10,32 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Multiples of the golden ratio spread evenly over every period that a program may have. */
-static inline bool pm_sync_is_sampled(uint64_t k, unsigned level)
-{
-    return k * PM_GOLDEN <= UINT64_MAX >> level;
-}
+extern struct pm_syncs {
+    uint64_t left;    /* until the next one that may be sampled, counting that one */
+    uint64_t outside; /* see pm_ended; of the last one */
+    uint64_t ticks[PM_CALLS];
+} pm_syncs;
 
-void pm_sync_keep(struct pm_sync sync);
+/* The rank's time begins, or goes on after a pause, as if it had read zero at `tick`. */
+void pm_syncs_set_origin(uint64_t tick);
+
+/* Completes the page. */
+void pm_syncs_finish(void);
 
 /* After a collective that has made this rank wait for all others of `comm`. */
-PM_INLINE void pm_synchronized(struct pm_thread *t, const struct pm_ended *ended, int call,
-                               MPI_Comm comm)
+void pm_synchronized(struct pm_thread *t, const struct pm_ended *ended, int call, MPI_Comm comm);
+
+/* The same in two steps; see pm_can_end_quickly. */
+PM_INLINE bool pm_can_synchronize_quickly(const struct pm_thread *t, MPI_Comm comm)
 {
-    struct pm_page *page = pm_rank.page;
+    return PM_LIKELY(comm == t->sync_world) && PM_LIKELY(pm_syncs.left > 1);
+}
 
-    if (PM_UNLIKELY(!t->initializing))
-        return;
-    if (PM_UNLIKELY(comm != pm_mpi.world)) {
-        const struct pm_known_comm *known = pm_comm(t, comm);
-        if (known->inter || known->size != page->run.world_size)
-            return;
-    }
-    uint64_t k = ++page->syncs_seen, before = page->sync_useful;
-    uint64_t useful = ended->outside - (PM_LOAD(page->elapsed) >> 1);
-
-    page->sync_useful = useful;
-    page->sync_ticks[call] += ended->ticks;
-    if (PM_UNLIKELY(pm_sync_is_sampled(k, page->sync_level)))
-        pm_sync_keep(
-            (struct pm_sync){k, call, useful > before ? useful - before : 0, ended->ticks});
+PM_INLINE void pm_synchronize_quickly(const struct pm_ended *ended, int call)
+{
+    pm_syncs.left--;
+    pm_syncs.outside = ended->outside;
+    pm_syncs.ticks[call] += ended->ticks;
 }
 
 #pragma GCC visibility pop

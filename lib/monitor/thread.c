@@ -49,6 +49,7 @@ struct pm_thread *pm_threads_start(void)
 {
     can_reuse = pthread_key_create(&ending, give_back) == 0;
     first.initializing = first.taken = true;
+    first.sync_world = pm_mpi.world;
     enlist(&first, &pm_rank.page->lanes[0]);
     pm_rank.page->lanes_used = 1;
     return become(&first);

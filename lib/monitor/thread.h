@@ -14,7 +14,7 @@ enum { PM_HANDLE_BITS = 6, PM_HANDLES = 1 << PM_HANDLE_BITS };
 
 static inline unsigned pm_handle_hash(uintptr_t handle)
 {
-    return handle * PM_GOLDEN >> (64 - PM_HANDLE_BITS);
+    return (uint32_t)handle * (uint32_t)(PM_GOLDEN >> 32) >> (32 - PM_HANDLE_BITS);
 }
 
 /* In these two, the thread that frees a handle clears `handle`. */
@@ -50,8 +50,9 @@ struct pm_thread {
     uint64_t mpi;       /* ticks inside MPI, without the call in progress */
     uint64_t next_mark; /* the tick of the next point of the timeline */
     struct pm_polling polling;
-    uintptr_t binding; /* where the last call from Fortran returned to */
-    bool initializing; /* it called MPI_Init */
+    MPI_Comm sync_world; /* the world if it called MPI_Init, whose collectives alone are sampled */
+    uintptr_t binding;   /* where the last call from Fortran returned to */
+    bool initializing;   /* it called MPI_Init */
     bool taken;
     struct pm_thread *next;
     struct pm_known_type types[PM_HANDLES];

@@ -71,9 +71,31 @@ struct pm_thread *pm_enter(uint64_t key, uintptr_t frame)
     return t;
 }
 
-struct pm_ended pm_leave(struct pm_thread *t)
+static struct pm_ended stop_watch(struct pm_thread *t, uint64_t now)
 {
-    return pm_end(t, pm_now());
+    uint64_t entered = PM_LOAD(t->lane->entered);
+    /* Counters of different cores may be a few ticks apart. */
+    struct pm_ended ended = {NULL, now > entered ? now - entered : 0, entered - t->mpi};
+
+    t->mpi += ended.ticks;
+    PM_STORE(t->lane->mpi, t->mpi * 2);
+    t->frame = 0;
+    if (PM_UNLIKELY(now >= t->next_mark))
+        pm_mark_timeline(t, now);
+    return ended;
+}
+
+struct pm_ended pm_end(struct pm_thread *t, uint64_t now)
+{
+    struct pm_ended ended = stop_watch(t, now);
+    struct pm_counter *counter = &t->lane->counters[pm_slot(t, PM_LOAD(t->lane->key))];
+
+    counter->count++;
+    counter->ticks += ended.ticks;
+    if (ended.ticks > counter->longest)
+        counter->longest = ended.ticks;
+    ended.counter = counter;
+    return ended;
 }
 
 struct pm_thread *pm_own_time_begin(void)
@@ -90,5 +112,5 @@ struct pm_thread *pm_own_time_begin(void)
 void pm_own_time_end(struct pm_thread *thread)
 {
     if (thread)
-        pm_stop_watch(thread, pm_now());
+        stop_watch(thread, pm_now());
 }

@@ -2,8 +2,9 @@
  *
  * Reading the cycle counter waits for the instructions before it and overlaps with those after it.
  * So next to nothing is done before a call, and all the counting comes after the second read.
- * The calls that programs make by the million have this inlined, for as long as nothing unusual is
- * going on; any other goes through pm_enter and pm_leave. */
+ * The calls that programs make by the million have the usual case inlined, in as few instructions
+ * as possible: they compete with MPI's own for the processor's cache of decoded instructions. Any
+ * other call or case goes through pm_enter and pm_end. */
 #ifndef PM_TIMING_H
 #define PM_TIMING_H
 
@@ -34,7 +35,6 @@ struct pm_ended {
 /* Returns the calling thread, or NULL for a call that is not to be counted: one that MPI or another
  * tool makes from inside a call, or any while the rank is not measured. */
 struct pm_thread *pm_enter(uint64_t key, uintptr_t frame);
-struct pm_ended pm_leave(struct pm_thread *t);
 
 /* The first step of pm_enter, which also clears up after a call that an exception has left. */
 struct pm_thread *pm_admit(uintptr_t frame);
@@ -54,9 +54,14 @@ PM_INLINE bool pm_is_usual(const struct pm_thread *t)
     return t && !(t->frame | (uintptr_t)popmeter_preload_caller | PM_LOAD(pm_rank.unusual));
 }
 
+PM_INLINE unsigned pm_first_slot(uint64_t key)
+{
+    return (uint32_t)key * (uint32_t)(PM_GOLDEN >> 32) >> (32 - __builtin_ctz(PM_SITES));
+}
+
 PM_INLINE unsigned pm_slot(const struct pm_thread *t, uint64_t key)
 {
-    unsigned slot = key * PM_GOLDEN >> (64 - __builtin_ctz(PM_SITES));
+    unsigned slot = pm_first_slot(key);
     return PM_LIKELY(PM_LOAD(t->sites[slot].key) == key) ? slot : pm_find_site(key);
 }
 
@@ -70,32 +75,30 @@ PM_INLINE void pm_begin(struct pm_thread *t, uint64_t key, uintptr_t frame, uint
     PM_STORE(lane->mpi, (now - t->mpi) * 2 + 1);
 }
 
-PM_INLINE struct pm_ended pm_stop_watch(struct pm_thread *t, uint64_t now)
-{
-    struct pm_lane *lane = t->lane;
-    uint64_t entered = PM_LOAD(lane->entered);
-    /* Counters of different cores may be a few ticks apart. */
-    struct pm_ended ended = {NULL, PM_LIKELY(now > entered) ? now - entered : 0, entered - t->mpi};
+/* Stops the watch and counts the call. */
+struct pm_ended pm_end(struct pm_thread *t, uint64_t now);
 
-    t->mpi += ended.ticks;
-    PM_STORE(lane->mpi, t->mpi * 2);
-    t->frame = 0;
-    if (PM_UNLIKELY(now >= t->next_mark))
-        pm_mark_timeline(t, now);
-    return ended;
+/* pm_end in two steps, for a wrapper that then needs no call and saves few registers. The first
+ * changes nothing, and returns false if there is more to do than the second does. */
+PM_INLINE bool pm_can_end_quickly(const struct pm_thread *t, uint64_t now, struct pm_ended *ended)
+{
+    uint64_t key = PM_LOAD(t->lane->key), entered = PM_LOAD(t->lane->entered);
+    unsigned slot = pm_first_slot(key);
+
+    *ended = (struct pm_ended){&t->lane->counters[slot], now - entered, entered - t->mpi};
+    return PM_LIKELY(PM_LOAD(t->sites[slot].key) == key) && PM_LIKELY(now < t->next_mark) &&
+           PM_LIKELY(ended->ticks <= ended->counter->longest);
 }
 
-PM_INLINE struct pm_ended pm_end(struct pm_thread *t, uint64_t now)
+PM_INLINE void pm_end_quickly(struct pm_thread *t, struct pm_counter *counter, uint64_t ticks)
 {
-    struct pm_counter *counter = &t->lane->counters[pm_slot(t, PM_LOAD(t->lane->key))];
-    struct pm_ended ended = pm_stop_watch(t, now);
+    struct pm_lane *lane = t->lane;
+    uint64_t mpi = t->mpi += ticks;
 
+    t->frame = 0;
+    PM_STORE(lane->mpi, mpi * 2);
     counter->count++;
-    counter->ticks += ended.ticks;
-    if (PM_UNLIKELY(ended.ticks > counter->longest))
-        counter->longest = ended.ticks;
-    ended.counter = counter;
-    return ended;
+    counter->ticks += ticks;
 }
 
 #pragma GCC visibility pop

@@ -6,6 +6,9 @@
 #include "lib/monitor/poll.h"
 #include "lib/monitor/sync.h"
 
+/* Side by side, and each in as few cache lines as it can be. */
+#define PM_HOT __attribute__((hot, aligned(64)))
+
 extern __attribute__((visibility("hidden"))) const pm_function pm_timed_wrappers[PM_CALLS][2];
 
 #endif

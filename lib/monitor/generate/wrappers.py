@@ -48,18 +48,25 @@ class Wrapper:
         known = self.types is not UNDECLARED or self.call.kind == "poll"
         return re.sub(r"\$(\d+)", r"a\1", self.call.rule) if known else ""
 
-    def counting(self, inline: str) -> list[str]:
-        """What follows a call that has `ended`."""
-        flags, last = self.call.flags, f"a{len(self.types)}"
-        lines = ["(void)ended;", "if (status != MPI_SUCCESS) return status;"]
-        if self.rule and not flags & {"persistent", "frees"}:
+    @property
+    def last(self) -> str:
+        return f"a{len(self.types)}"
+
+    @property
+    def synchronizes(self) -> bool:
+        return "sync" in self.call.flags and self.types is not UNDECLARED
+
+    def ending(self) -> list[str]:
+        """What follows a call that is counted, once the clock has been read into `now`."""
+        lines = ["struct pm_ended ended = pm_end(t, now);", "(void)ended;"]
+        if self.rule and not self.call.flags & {"persistent", "frees"}:
             lines += [
-                f"struct pm_payload moved = {self.rule};",
-                f"pm_count_payload{inline}(t, ended.counter, {TRAFFIC[self.call.kind]}, moved);",
+                f"struct pm_payload moved = status ? PM_NO_PAYLOAD : {self.rule};",
+                f"pm_count_payload(t, ended.counter, {TRAFFIC[self.call.kind]}, moved);",
             ]
-        if "sync" in flags and self.types is not UNDECLARED:
-            guard = "if (moved.bytes > 0) " if self.rule else ""
-            lines.append(f"{guard}pm_synchronized(t, &ended, PM_{self.call.name}, {last});")
+        if self.synchronizes:
+            lines.append(f"if ({'moved.bytes > 0' if self.rule else '!status'})")
+            lines.append(f"    pm_synchronized(t, &ended, PM_{self.call.name}, {self.last});")
         return lines
 
     def general(self) -> list[str]:
@@ -67,43 +74,54 @@ class Wrapper:
             return [
                 "struct pm_thread *t = pm_poll_enter(key, frame);",
                 self.forward,
-                f"if (t) pm_poll_leave(t, status != MPI_SUCCESS || {self.rule});",
+                f"if (t) pm_poll_leave(t, status || {self.rule});",
             ]
         lines = [f"{self.rule};"] if self.rule and "frees" in self.call.flags else []
         lines += ["struct pm_thread *t = pm_enter(key, frame);", self.forward]
+        lines += ["if (t) {", "uint64_t now = pm_now();", *self.ending(), "}"]
         if self.rule and "persistent" in self.call.flags:
-            request, traffic = f"*a{len(self.types)}", TRAFFIC[self.call.kind]
-            return [
-                *lines,
-                "if (t) pm_leave(t);",
-                "if (status != MPI_SUCCESS || !(t = pm_idle_thread())) return status;",
-                f"pm_request_made(t, {request}, {traffic}, {self.rule});",
-            ]
-        lines += ["if (!t) return status;", "struct pm_ended ended = pm_leave(t);"]
-        return lines + self.counting("")
+            lines.append("if (!status && (t = pm_idle_thread()))")
+            traffic = TRAFFIC[self.call.kind]
+            lines.append(f"    pm_request_made(t, *{self.last}, {traffic}, {self.rule});")
+        return lines
 
-    def hot(self) -> list[str]:
-        poll = self.call.kind == "poll"
-        found = f"status != MPI_SUCCESS || {self.rule}"
-        lines = [
-            "struct pm_thread *t = popmeter_preload_thread;",
-            f"if (PM_UNLIKELY(!pm_is_usual(t){'' if poll else ' || t->polling.ended'}))",
-            f"    return general_{self.name}({self.arguments}, key, frame);",
+    def hot_poll(self) -> list[str]:
+        return [
+            "if (t->polling.skip) {",
+            "    pm_untimed_begin(t, key, frame);",
+            f"    {self.forward}",
+            f"    pm_untimed_end(t, status || {self.rule});",
+            "    return status;",
+            "}",
+            *self.timed_forward(),
+            f"bool found = status || {self.rule};",
+            "if (PM_UNLIKELY(found || !pm_spin_quickly(t, now))) pm_poll_end(t, now, found);",
         ]
-        if poll:
-            lines += [
-                "if (t->polling.skip) {",
-                "    pm_untimed_begin(t, key, frame);",
-                f"    {self.forward}",
-                f"    pm_untimed_end(t, {found});",
-                "    return status;",
-                "}",
-            ]
-        lines += ["pm_begin(t, key, frame, pm_cycle_counter());", self.forward]
-        lines.append("uint64_t now = pm_cycle_counter();")
-        if poll:
-            return [*lines, f"pm_poll_end(t, now, {found});"]
-        return [*lines, "struct pm_ended ended = pm_end(t, now);", *self.counting("_inline")]
+
+    def timed_forward(self) -> list[str]:
+        begin = "pm_begin(t, key, frame, pm_cycle_counter());"
+        return [begin, self.forward, "uint64_t now = pm_cycle_counter();"]
+
+    def needed_afterwards(self) -> list[int]:
+        used = self.call.rule + (f" ${len(self.types)}" if self.synchronizes else "")
+        return sorted({int(number) for number in re.findall(r"\$(\d+)", used)})
+
+    def hot_call(self) -> list[str]:
+        lines = [*self.timed_forward(), "struct pm_ended ended;"]
+        checks = ["!status"]
+        steps = ["pm_end_quickly(t, ended.counter, ended.ticks);"]
+        if self.synchronizes:
+            checks.append(f"pm_can_synchronize_quickly(t, {self.last})")
+            steps.insert(0, f"pm_synchronize_quickly(&ended, PM_{self.call.name});")
+        if self.rule:
+            lines.append("struct pm_payload moved;")
+            checks.append(self.rule.replace("(", "_quickly(&moved, ", 1))
+            traffic = TRAFFIC[self.call.kind]
+            steps.insert(0, f"pm_count_payload_inline(t, ended.counter, {traffic}, moved);")
+        checks.append("pm_can_end_quickly(t, now, &ended)")
+        needed = "".join(f", a{number}" for number in self.needed_afterwards())
+        lines.append(f"if (PM_UNLIKELY(!({' && '.join(checks)})))")
+        return [*lines, f"    return ending_{self.name}(t, now, status{needed});", *steps]
 
     def source(self) -> str:
         head = f"static int wrap_{self.name}({self.parameters})"
@@ -113,11 +131,23 @@ class Wrapper:
         ]
         if "hot" not in self.call.flags:
             return function(head, where + self.general())
-        general = (
-            f"__attribute__((noinline)) static int general_{self.name}"
-            f"({self.parameters}, uint64_t key, uintptr_t frame)"
+
+        poll, apart = self.call.kind == "poll", "__attribute__((noinline)) static int"
+        text = function(
+            f"{apart} general_{self.name}({self.parameters}, uint64_t key, uintptr_t frame)",
+            self.general(),
         )
-        return function(general, self.general()) + function(head, where + self.hot())
+        if not poll:
+            needed = "".join(f", {self.types[n - 1]} a{n}" for n in self.needed_afterwards())
+            parameters = f"struct pm_thread *t, uint64_t now, int status{needed}"
+            text += function(f"{apart} ending_{self.name}({parameters})", self.ending())
+        gate = [
+            "struct pm_thread *t = popmeter_preload_thread;",
+            f"if (PM_UNLIKELY(!pm_is_usual(t){'' if poll else ' || t->polling.ended'}))",
+            f"    return general_{self.name}({self.arguments}, key, frame);",
+        ]
+        body = self.hot_poll() if poll else self.hot_call()
+        return text + function(f"PM_HOT {head}", where + gate + body)
 
 
 def function(head: str, lines: list[str]) -> str:
