@@ -40,7 +40,7 @@ static void explain(const json_error_t *fault, const char *bytes, size_t size,
     enum json_error_code code = json_error_code(fault);
     /* A cut inside a number, a word or a character is met as a bad token at the very end. */
     bool cut_in_token = (code == json_error_invalid_syntax || code == json_error_invalid_utf8) &&
-                        (size_t)fault->position + 3 >= size && !memchr("}\n", bytes[size - 1], 2);
+                        (size_t)fault->position + 3 >= size && !strchr("}\n", bytes[size - 1]);
 
     if (bytes[0] != '{' && bytes[0] != '[')
         pm_fail(error, "not a popmeter report: it is not JSON in UTF-8");
@@ -48,6 +48,8 @@ static void explain(const json_error_t *fault, const char *bytes, size_t size,
         pm_fail(error, "truncated: the JSON ends early, on line %d", fault->line);
     else if (code == json_error_end_of_input_expected)
         pm_fail(error, "not valid JSON: more text follows the report, on line %d", fault->line);
+    else if (code == json_error_null_character)
+        pm_fail(error, "not a valid report: a text on line %d holds a zero byte", fault->line);
     else
         pm_fail(error, "not valid JSON: line %d, column %d: %s", fault->line, fault->column,
                 fault->text);
@@ -59,7 +61,7 @@ json_t *pm_report_parse(const char *bytes, size_t size, struct pm_error *error)
     size_t start = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     size_t first = start;
 
-    while (first < size && memchr(" \t\r\n", bytes[first], 4))
+    while (first < size && bytes[first] && strchr(" \t\r\n", bytes[first]))
         first++;
     if (first == size) {
         pm_fail(error, "empty, and so not a report");

@@ -107,10 +107,9 @@ static int choose_format(struct request *request, const char *name, struct pm_er
 {
     if (!name)
         name = request->table ? "csv" : "text";
-    for (int i = 0; i < FORMATS; i++)
-        if (strcasecmp(name, formats[i].name) == 0)
-            request->format = &formats[i];
-    if (!request->format) {
+    while (request->format < formats + FORMATS && strcasecmp(name, request->format->name) != 0)
+        request->format++;
+    if (request->format == formats + FORMATS) {
         pm_fail(error, "there is no format \"%s\"; choose from:", name);
         for (int i = 0; i < FORMATS; i++)
             pm_fail(error, "%s%s %s", error->text, i ? "," : "", formats[i].name);
@@ -213,7 +212,7 @@ static int write_reports(json_t *reports, const struct request *request, struct 
 
 int main(int argc, char **argv)
 {
-    struct request request = {0};
+    struct request request = {.format = formats};
     struct pm_error error;
     json_t *reports = NULL;
     int status = 0;

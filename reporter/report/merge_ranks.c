@@ -118,7 +118,7 @@ void pm_rank_merge_add(struct pm_rank_merge *merge, const json_t *part)
     for (size_t i = 0; i < json_array_size(rows); i++)
         add_rank_row(merge, json_array_get(rows, i),
                      ceil(pm_json_number(part, "ranks") / RANK_ROWS));
-    pm_standing_add(merge->standing, rows);
+    pm_standing_add(merge->standing, part);
     extend_with_copies(merge->nodes, json_object_get(part, "per_node"));
     keep_outliers(merge->slowest, json_object_get(part, "slowest"), by_most_useful);
     keep_outliers(merge->fastest, json_object_get(part, "fastest"), by_least_useful);

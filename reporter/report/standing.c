@@ -3,9 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "reporter/report/fold.h"
 #include "reporter/report/json.h"
 
-enum { GROUPS_MAX = 1024 };
+enum { GROUPS_MAX = 1024, RANGES_MAX = 512 };
 
 static json_int_t end_of(const json_t *range, int which)
 {
@@ -62,33 +63,54 @@ struct pm_phrase pm_ranges_text(const json_t *ranges, int width)
     return list;
 }
 
-void pm_standing_add(json_t *groups, const json_t *per_rank)
+/* `row` has the members of a row of "standing". */
+static void add_group(json_t *groups, const json_t *row)
 {
-    const json_t *row;
+    static const struct pm_fold_rule rules[] = {{"count", PM_FOLD_SUM, NULL},
+                                                {"shortest_s", PM_FOLD_MIN, NULL},
+                                                {"longest_s", PM_FOLD_MAX, NULL},
+                                                {0}};
+    const char *state = pm_json_text(row, "state"), *call = pm_json_text(row, "call");
+    const json_t *added = json_object_get(row, "ranges");
+    char key[512];
+
+    if (!state)
+        return;
+    snprintf(key, sizeof key, "%s %s", state, call ? call : "");
+    if (!json_object_get(groups, key))
+        json_object_set_new_nocheck(groups, key,
+                                    json_pack("{ss ss? s[] sn sn}", "state", state, "call", call,
+                                              "ranges", "shortest_s", "longest_s"));
+
+    json_t *group = json_object_get(groups, key), *ranges = json_object_get(group, "ranges");
+    pm_fold(group, row, rules, 0);
+    for (size_t i = 0; i < json_array_size(added); i++)
+        pm_ranges_append(ranges, end_of(json_array_get(added, i), 0),
+                         end_of(json_array_get(added, i), 1));
+    if (json_array_size(ranges) > (size_t)16 * RANGES_MAX) {
+        pm_ranges_tidy(ranges);
+        pm_json_truncate(ranges, (size_t)8 * RANGES_MAX);
+    }
+}
+
+void pm_standing_add(json_t *groups, const json_t *report)
+{
+    const json_t *ready = json_object_get(report, "standing");
+    const json_t *ranks = json_is_array(ready) ? NULL : json_object_get(report, "per_rank"), *row;
     size_t index;
 
-    json_array_foreach(per_rank, index, row)
+    json_array_foreach(ready, index, row) add_group(groups, row);
+    json_array_foreach(ranks, index, row)
     {
-        const char *state = pm_json_text(row, "state"), *call = pm_json_text(row, "call");
-        double seconds = pm_json_number(row, "call_s");
-        json_int_t rank = pm_json_number_or(row, "rank", 0);
-        char key[512];
+        json_t *rank = json_object_get(row, "rank"), *seconds = json_object_get(row, "call_s");
+        json_t *single =
+            json_pack("{sO? sO? si s[[OO]] sO? sO?}", "state", json_object_get(row, "state"),
+                      "call", json_object_get(row, "call"), "count", 1, "ranges", rank, rank,
+                      "shortest_s", seconds, "longest_s", seconds);
 
-        if (!state || pm_json_number(row, "count") > 1)
-            continue;
-        snprintf(key, sizeof key, "%s %s", state, call ? call : "");
-        json_t *group = json_object_get(groups, key);
-        if (!group) {
-            group = json_pack("{ss ss? s[]}", "state", state, "call", call, "ranges");
-            if (json_object_set_new_nocheck(groups, key, group) < 0)
-                continue;
-        }
-        pm_ranges_append(json_object_get(group, "ranges"), rank, rank);
-        pm_json_set(group, "count", pm_json_count(pm_json_number_or(group, "count", 0) + 1));
-        pm_json_set(group, "shortest_s",
-                    pm_json_real(fmin(pm_json_number(group, "shortest_s"), seconds)));
-        pm_json_set(group, "longest_s",
-                    pm_json_real(fmax(pm_json_number(group, "longest_s"), seconds)));
+        if (!(pm_json_number(row, "count") > 1))
+            add_group(groups, single);
+        json_decref(single);
     }
 }
 
@@ -104,12 +126,12 @@ json_t *pm_standing_rows(json_t *groups)
 
     json_object_foreach(groups, key, group)
     {
-        json_t *row = json_copy(group), *ranges = json_object_get(group, "ranges");
+        json_t *ranges = json_object_get(group, "ranges");
 
         pm_ranges_tidy(ranges);
-        json_object_set_new(row, "ranks", json_string(pm_ranges_text(ranges, 200).text));
-        json_object_del(row, "ranges");
-        json_array_append_new(rows, row);
+        pm_json_truncate(ranges, RANGES_MAX);
+        pm_json_set(group, "ranks", json_string(pm_ranges_text(ranges, 200).text));
+        json_array_append(rows, group);
     }
     pm_json_sort(rows, by_size);
     pm_json_truncate(rows, GROUPS_MAX);
@@ -118,15 +140,26 @@ json_t *pm_standing_rows(json_t *groups)
 
 json_t *pm_standing_of(const json_t *report)
 {
-    json_t *rows = json_object_get(report, "standing"), *groups;
+    json_t *groups = json_object(), *rows;
 
-    if (json_is_array(rows))
-        return json_incref(rows);
-    groups = json_object();
-    pm_standing_add(groups, json_object_get(report, "per_rank"));
+    pm_standing_add(groups, report);
     rows = pm_standing_rows(groups);
     json_decref(groups);
     return rows;
+}
+
+void pm_standing_attach(json_t *report, json_t *ranks)
+{
+    json_t *single = json_pack("{sO}", "per_rank", ranks), *ranges = json_array();
+
+    for (size_t i = 0; i < json_array_size(ranks); i++) {
+        json_int_t rank = pm_json_number_or(json_array_get(ranks, i), "rank", 0);
+
+        pm_ranges_append(ranges, rank, rank);
+    }
+    pm_json_set(report, "standing", pm_standing_of(single));
+    pm_json_set(report, "coverage.ranges", ranges);
+    json_decref(single);
 }
 
 struct pm_phrase pm_standing_phrase(const json_t *row, int width)

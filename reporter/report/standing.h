@@ -6,14 +6,19 @@
 
 #include "reporter/report/text.h"
 
-/* Adds the single ranks of a "per_rank" array to `groups`, an object that starts empty. */
-void pm_standing_add(json_t *groups, const json_t *per_rank);
+/* Adds a report's "standing", or else its single ranks, to `groups`, an object that starts empty.
+ */
+void pm_standing_add(json_t *groups, const json_t *report);
 
 /* The groups as the rows of a report's "standing", the largest first. */
 json_t *pm_standing_rows(json_t *groups);
 
 /* The same rows for a whole report. */
 json_t *pm_standing_of(const json_t *report);
+
+/* For a run so large that "per_rank" holds groups: sets "standing" and "coverage.ranges" from
+ * `ranks`, a sorted row with "rank", "state", "call" and "call_s" for each covered rank. */
+void pm_standing_attach(json_t *report, json_t *ranks);
 
 /* "ranks 0-1,3 in MPI_Allreduce for 61.5 s", made safe. */
 struct pm_phrase pm_standing_phrase(const json_t *row, int width);

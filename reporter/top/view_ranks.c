@@ -147,7 +147,7 @@ static struct cell cell_for(const json_t *run, int width)
     }
 
     int room = width - cell.digits - 7 - (cell.host ? cell.host + 1 : 0);
-    cell.bar = room >= 22 ? fmin(40, fmax(room / 4, room - PLACE_WIDTH)) : 0;
+    cell.bar = room >= 22 ? fmin(40, fmax(room / 4.0, room - PLACE_WIDTH)) : 0;
     return cell;
 }
 

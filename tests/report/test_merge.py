@@ -111,3 +111,14 @@ def test_many_nodes_keep_the_row_limits_and_the_stuck_rank(reporter, validator, 
     box = reporter.text(merged)
     assert "ranks 0-1199 of 1,204" in box
     assert "rank 777 in MPI_Recv" in box and "ranks 0-776,778-1199 in MPI_Barrier" in box
+
+
+def test_parts_that_hold_only_groups_merge_where_their_ranks_stood(reporter, validator, parts):
+    for index, part in enumerate(parts):
+        first = 4 * index
+        waiting = {"state": "ended", "call": "MPI_Recv", "count": 4, "ranges": [[first, first + 3]]}
+        part |= {"ranks": 4096, "per_rank": [{"rank": first, "count": 4, "useful_s": 1}]}
+        part["standing"] = [waiting | {"shortest_s": 10 + index, "longest_s": 20 + index}]
+    merged = reporter.json(*parts)
+    validator.validate(merged)
+    assert "ranks 0-7 in MPI_Recv for 10.0 s to 21.0 s" in reporter.text(merged)

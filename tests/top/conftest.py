@@ -46,14 +46,14 @@ class Watch:
             )
         )
 
-    def crowd(self, ranks):
-        """Adds a run of many ranks, made from the page of a real one."""
+    def crowd(self, ranks, world):
+        """Adds job 17, of many ranks, made from the page of a real one."""
         pid = self.imbalance()["per_rank"][0]["pid"]
         (page,) = self.lab.pages.glob(f"*/*/{pid}.page")
         folder = page.parent.with_name("crowd")
         folder.mkdir(0o700)
         program = self.lab.build("cc", "top/crowd.c", f"-I{TOP}")
-        child = self.stack.enter_context(self.lab.started([program, page, ranks, folder]))
+        child = self.stack.enter_context(self.lab.started([program, page, ranks, world, folder]))
         assert child.stdout.readline() == "ready\n"
 
 

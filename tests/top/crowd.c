@@ -1,8 +1,8 @@
-/* Stands in for more ranks than a test machine can run: crowd PAGE COUNT FOLDER.
+/* Stands in for more ranks than a test machine can run: crowd PAGE COUNT WORLD FOLDER.
  *
- * Copies the page of a real rank that waits in MPI, for ranks 0 to COUNT - 1, and holds their
- * locks. Rank 7 is made to be outside MPI. Each rank's first region is left as a writer leaves it
- * that stops halfway through an update. */
+ * Copies the page of a real rank that waits in MPI, for the first COUNT ranks of WORLD, and holds
+ * their locks. Rank 7 is made to be outside MPI. Each rank's first region is left as a writer
+ * leaves it that stops halfway through an update. */
 #include <fcntl.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -17,17 +17,19 @@ static struct pm_page page;
 
 int main(int argc, char **argv)
 {
-    int original = argc == 4 ? open(argv[1], O_RDONLY) : -1;
+    int original = argc == 5 ? open(argv[1], O_RDONLY) : -1;
 
-    if (read(original, &page, sizeof page) != sizeof page || chdir(argv[3]) < 0)
+    if (read(original, &page, sizeof page) != sizeof page || chdir(argv[4]) < 0)
         return 1;
 
     uint64_t waiting = page.lanes[0].mpi;
-    page.run.world_size = strtol(argv[2], NULL, 10);
+    page.run.world_size = strtol(argv[3], NULL, 10);
     page.run.launch++;
+    page.run.supervisor = 0;
+    memcpy(page.run.job, "17", 3);
     memset(&page.regions[0].states[~page.regions[0].version & 1], 0x55,
            sizeof(struct pm_region_state) / 2);
-    for (int rank = 0; rank < page.run.world_size; rank++) {
+    for (int rank = 0; rank < strtol(argv[2], NULL, 10); rank++) {
         char name[32];
 
         page.rank = rank;

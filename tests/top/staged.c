@@ -4,7 +4,8 @@
  *   "imbalance"   in "solve", the last rank is outside MPI and the others wait for it in MPI_Recv
  *   "deadlock"    the last rank goes to MPI_Barrier; the others never will
  *
- * With the argument "churn", the ranks update their pages as fast as they can instead. */
+ * With the argument "churn", the ranks update their pages as fast as they can instead; with
+ * "poll", they poll for a message that never comes. */
 #include <mpi.h>
 #include <popmeter.h>
 #include <string.h>
@@ -37,6 +38,8 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "churn") == 0)
         churn();
     popmeter_region_begin(popmeter_region(argv[1]));
+    for (int arrived = strcmp(argv[1], "poll"); !arrived;)
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE);
     wait_for_file("imbalance");
     popmeter_region_end(popmeter_region(argv[1]));
 

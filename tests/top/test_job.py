@@ -8,12 +8,12 @@ from lab import wait_for
 
 
 def test_a_job_on_all_its_nodes(watch, terminal, prefix):
-    with running_cluster(prefix, plugin=False) as cluster:
+    with running_cluster(prefix) as cluster:
         program = cluster.share(watch.program("openmpi"))
         run = ["srun", MPI_OPTION["openmpi"], "env", f"LD_LIBRARY_PATH={cluster.prefix}/lib"]
-        run += [f"LD_PRELOAD={cluster.prefix}/lib/libpopmeter-preload.so", program, "setup"]
+        run += [program, "setup"]
         (cluster.home() / "imbalance").touch()
-        job = cluster.submit(shlex.join(run), "-N2", "-n4", "--ntasks-per-node=2")
+        job = cluster.submit(shlex.join(run), "-N2", "-n4", "--ntasks-per-node=2", "--array=3")
         wait_for(lambda: cluster.output("squeue", "-h", "-s", "-j", job, "-o", "%j").count("env"))
 
         def snapshot(name=job):
@@ -26,7 +26,7 @@ def test_a_job_on_all_its_nodes(watch, terminal, prefix):
             return runs and [row["call"] for row in runs[0]["per_rank"]].count("MPI_Recv") == 3
 
         wait_for(all_in_solve)
-        (found,) = snapshot(f"{job}.0")["runs"]
+        (found,) = snapshot(f"{job}_3.0")["runs"]
         assert (found["job"]["id"], found["nodes"], found["coverage"]["ranks"]) == (job, 2, 4)
         assert [row["host"] for row in found["per_rank"]] == ["n1", "n1", "n2", "n2"]
         now = found["regions"][0]["interval"]["efficiency"]

@@ -154,6 +154,13 @@ def test_a_deadlock_is_plain_at_any_size(watch, terminal):
     terminal.showing("status 0\nrestored")
 
 
+def test_a_rank_that_spins_on_a_poll_is_waiting(watch):
+    watch.start("poll", ranks=1)
+    run = watch.until(lambda run: run["per_rank"][0]["polling"])
+    assert run["per_rank"][0]["call"] == "MPI_Iprobe"
+    wait_for(lambda: "MPI_Iprobe loop" in watch.text("--interval", "0.05"))
+
+
 @pytest.mark.parametrize("way", ["key", "signal"])
 def test_the_terminal_is_restored_after_an_interrupt(lab, terminal, way):
     note = lab.folder / "pid"
@@ -169,7 +176,7 @@ def test_the_terminal_is_restored_after_an_interrupt(lab, terminal, way):
 @pytest.mark.asan
 def test_hundreds_of_ranks(watch, terminal):
     watch.start()
-    watch.crowd(400)
+    watch.crowd(400, 400)
     run = watch.until(lambda run: run["ranks"] == 400)
     assert [row["rank"] for row in run["per_rank"]] == list(range(400))
     assert regions(run)["setup"]["elapsed_s"] < regions(run)["Global"]["elapsed_s"]
