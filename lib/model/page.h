@@ -74,6 +74,7 @@ struct pm_site {
 
 struct pm_counter {
     uint64_t count, ticks, longest, bytes;
+    uint64_t key; /* of its site, once this lane has used it */
 };
 
 enum pm_traffic { PM_POINT_TO_POINT, PM_COLLECTIVE, PM_ONE_SIDED, PM_FILE_IO, PM_TRAFFIC_KINDS };

@@ -124,7 +124,7 @@ void pm_measure_own_cost(struct pm_thread *t)
 {
     struct pm_page *page = pm_rank.page;
 
-    popmeter_preload_caller = NULL;
+    popmeter_preload_note.caller = NULL;
     page->call_cost_ns = (double)least_ticks(time_nothing, t) * page->ns_per_tick;
     page->untimed_cost_ns = (double)least_ticks(count_nothing, t) * page->ns_per_tick;
     t->lane->counters[0] = (struct pm_counter){0};

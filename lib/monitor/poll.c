@@ -108,6 +108,7 @@ void pm_poll_end(struct pm_thread *t, uint64_t now, bool found)
     ended.counter->ticks += waited;
 
     p->ended = found ? 0 : now;
+    popmeter_preload_note.ready = NULL;
     /* A program that works between its polls does not stand in one. */
     if (PM_UNLIKELY(found || waited != span)) {
         if (found)

@@ -64,6 +64,7 @@ int64_t pm_deadline(void)
 
 static void set_stopped(bool stopped)
 {
+    popmeter_preload_note.ready = NULL;
     pm_rank.stopped = stopped;
     pm_rank.unusual = stopped || pm_rank.clock != PM_CLOCK_COUNTER || pm_rank.time_every_poll;
 }

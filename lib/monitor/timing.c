@@ -38,7 +38,7 @@ struct pm_thread *pm_admit(uintptr_t frame)
     if (!t && !pm_rank.stopped)
         t = pm_thread_adopt();
     if (!t || pm_rank.stopped || is_nested(t, frame)) {
-        popmeter_preload_caller = NULL;
+        popmeter_preload_note.caller = NULL;
         return NULL;
     }
     if (PM_UNLIKELY(t->frame))
@@ -48,10 +48,10 @@ struct pm_thread *pm_admit(uintptr_t frame)
 
 uint64_t pm_true_key(struct pm_thread *t, uint64_t key)
 {
-    if (popmeter_preload_caller) {
+    if (popmeter_preload_note.caller) {
         t->binding = key / PM_CALLS_MAX;
-        key = pm_site_key((int)(key % PM_CALLS_MAX), popmeter_preload_caller);
-        popmeter_preload_caller = NULL;
+        key = pm_site_key((int)(key % PM_CALLS_MAX), popmeter_preload_note.caller);
+        popmeter_preload_note.caller = NULL;
     }
     return key;
 }
@@ -90,6 +90,7 @@ struct pm_ended pm_end(struct pm_thread *t, uint64_t now)
     struct pm_ended ended = stop_watch(t, now);
     struct pm_counter *counter = &t->lane->counters[pm_slot(t, PM_LOAD(t->lane->key))];
 
+    counter->key = PM_LOAD(t->lane->key);
     counter->count++;
     counter->ticks += ended.ticks;
     if (ended.ticks > counter->longest)

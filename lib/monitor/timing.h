@@ -51,7 +51,23 @@ void pm_mark_timeline(struct pm_thread *t, uint64_t now);
 /* Whether a call can do without pm_admit and pm_true_key, and may use the cycle counter. */
 PM_INLINE bool pm_is_usual(const struct pm_thread *t)
 {
-    return t && !(t->frame | (uintptr_t)popmeter_preload_caller | PM_LOAD(pm_rank.unusual));
+    return t && !(t->frame | (uintptr_t)popmeter_preload_note.caller | PM_LOAD(pm_rank.unusual));
+}
+
+/* The calling thread if a call that is not a poll can be inlined, else NULL. */
+PM_INLINE struct pm_thread *pm_ready_thread(void)
+{
+    struct pm_thread *t = popmeter_preload_note.ready;
+
+    if (PM_LIKELY(t) && PM_LIKELY(!t->frame))
+        return t;
+    t = popmeter_preload_thread;
+    if (!pm_is_usual(t) || t->polling.ended)
+        return NULL;
+    /* Other threads must see a pause, which cannot reach into their notes. */
+    if (t->initializing)
+        popmeter_preload_note.ready = t;
+    return t;
 }
 
 PM_INLINE unsigned pm_first_slot(uint64_t key)
@@ -83,10 +99,11 @@ struct pm_ended pm_end(struct pm_thread *t, uint64_t now);
 PM_INLINE bool pm_can_end_quickly(const struct pm_thread *t, uint64_t now, struct pm_ended *ended)
 {
     uint64_t key = PM_LOAD(t->lane->key), entered = PM_LOAD(t->lane->entered);
-    unsigned slot = pm_first_slot(key);
+    struct pm_counter *counter = &t->lane->counters[pm_first_slot(key)];
 
-    *ended = (struct pm_ended){&t->lane->counters[slot], now - entered, entered - t->mpi};
-    return PM_LIKELY(PM_LOAD(t->sites[slot].key) == key) && PM_LIKELY(now < t->next_mark) &&
+    __asm__("" : "+r"(counter)); /* or the compiler works the address out again for each use */
+    *ended = (struct pm_ended){counter, now - entered, entered - t->mpi};
+    return PM_LIKELY(ended->counter->key == key) && PM_LIKELY(now < t->next_mark) &&
            PM_LIKELY(ended->ticks <= ended->counter->longest);
 }
 

@@ -5,5 +5,5 @@ pm_resolver resolve, pm_route_mpi
 
 #define PM_C_ENTRY(name, index) pm_entry name, pm_mpi_targets, index, resolve
 #define PM_FORTRAN_ENTRY(name, index) \
-    pm_entry name, pm_mpi_targets, index, resolve, popmeter_preload_caller
+    pm_entry name, pm_mpi_targets, index, resolve, popmeter_preload_note
 #include "entries.inc"

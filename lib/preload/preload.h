@@ -14,7 +14,11 @@
 #define PM_THREAD_LOCAL PM_EXPORT __thread __attribute__((tls_model("initial-exec")))
 extern PM_THREAD_LOCAL struct pm_thread *popmeter_preload_thread;
 extern PM_THREAD_LOCAL const struct pm_lane *popmeter_preload_lane; /* that thread's, or NULL */
-extern PM_THREAD_LOCAL const void *popmeter_preload_caller; /* of a Fortran binding, or NULL */
+extern PM_THREAD_LOCAL struct pm_note {
+    const void *caller; /* of the Fortran binding that is about to call MPI, or NULL */
+    /* The initializing thread, while nothing unusual is to be checked for. A binding clears it. */
+    struct pm_thread *ready;
+} popmeter_preload_note;
 
 typedef void (*pm_function)(void);
 

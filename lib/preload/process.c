@@ -13,7 +13,7 @@
 
 PM_THREAD_LOCAL struct pm_thread *popmeter_preload_thread;
 PM_THREAD_LOCAL const struct pm_lane *popmeter_preload_lane;
-PM_THREAD_LOCAL const void *popmeter_preload_caller;
+PM_THREAD_LOCAL struct pm_note popmeter_preload_note;
 struct pm_page *_Atomic pm_preload_page;
 
 enum { SETTINGS = 32, CALLBACKS = 8 };

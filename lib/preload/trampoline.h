@@ -32,6 +32,7 @@
     mov \note@gottpoff(%rip), %r11
     mov (%rsp), %r10
     mov %r10, %fs:(%r11)
+    movq $0, %fs:8(%r11)
 .endif
     mov \table + 8 * \index(%rip), %r11
     test %r11, %r11
@@ -81,7 +82,8 @@
     adrp x16, :gottprel:\note
     ldr x16, [x16, :gottprel_lo12:\note]
     mrs x17, tpidr_el0
-    str x30, [x17, x16]
+    add x17, x17, x16
+    stp x30, xzr, [x17]
 .endif
     adrp x16, \table + 8 * \index
     ldr x16, [x16, :lo12:\table + 8 * \index]

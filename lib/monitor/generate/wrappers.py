@@ -142,8 +142,8 @@ class Wrapper:
             parameters = f"struct pm_thread *t, uint64_t now, int status{needed}"
             text += function(f"{apart} ending_{self.name}({parameters})", self.ending())
         gate = [
-            "struct pm_thread *t = popmeter_preload_thread;",
-            f"if (PM_UNLIKELY(!pm_is_usual(t){'' if poll else ' || t->polling.ended'}))",
+            f"struct pm_thread *t = {'popmeter_preload_thread' if poll else 'pm_ready_thread()'};",
+            f"if (PM_UNLIKELY({'!pm_is_usual(t)' if poll else '!t'}))",
             f"    return general_{self.name}({self.arguments}, key, frame);",
         ]
         body = self.hot_poll() if poll else self.hot_call()
