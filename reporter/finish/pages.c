@@ -1,15 +1,19 @@
 #include "reporter/finish/pages.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/model/calls.h"
 #include "lib/model/clock.h"
 #include "lib/model/hash.h"
 #include "reporter/finish/render.h"
+#include "reporter/report/json.h"
+#include "reporter/report/standing.h"
 
 enum { ABANDONED_S = 600 };
 
@@ -186,6 +190,28 @@ static void summarize(const struct pm_run *run, struct pm_summary *summary)
     pm_summary_add_node(summary, run->set.pages, run->set.count, now, longest);
 }
 
+/* Past PM_RANK_ROWS the summary has only groups, but the pages still tell where each rank stands.
+ */
+static void attach_standing(const struct pm_run *run, json_t *report)
+{
+    json_t *ranks = json_array();
+
+    for (int i = 0; i < run->set.count; i++) {
+        const struct pm_page *page = run->set.pages[i];
+        if (!pm_page_is_measured(page))
+            continue;
+        struct pm_position at = pm_page_position(page, pm_run_now(run));
+        bool finished = page->phase == PM_FINISHED, inside = !finished && at.call >= 0;
+        const char *state = finished ? "finished" : page->ended ? "ended" : "running";
+        double seconds = inside ? (double)at.ticks * page->ns_per_tick * 1e-9 : NAN;
+        json_array_append_new(ranks, json_pack("{si ss ss? so}", "rank", page->rank, "state", state,
+                                               "call", inside ? pm_call_name(at.call) : NULL,
+                                               "call_s", pm_json_real(seconds)));
+    }
+    pm_standing_attach(report, ranks);
+    json_decref(ranks);
+}
+
 json_t *pm_run_report(const struct pm_run *run, struct pm_namer *namer)
 {
     struct pm_summary *summary = run->measured ? calloc(1, sizeof *summary) : NULL;
@@ -195,6 +221,8 @@ json_t *pm_run_report(const struct pm_run *run, struct pm_namer *namer)
         summarize(run, summary);
     if (summary && summary->totals.nodes > 0)
         report = pm_render_report(summary, run->id, namer);
+    if (report && summary->totals.nodes == 1 && run->info.world_size > PM_RANK_ROWS)
+        attach_standing(run, report);
     free(summary);
     return report;
 }

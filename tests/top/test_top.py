@@ -192,3 +192,19 @@ def test_hundreds_of_ranks(watch, terminal):
     terminal.press("Home", "s")
     lines = terminal.showing("400 ranks", "sort: busiest")
     assert lines.index(next(line for line in lines if line.startswith("   7 100% "))) < 39
+
+
+def test_one_node_of_a_large_run(watch):
+    watch.start()
+    watch.crowd(20, 5000)
+    text = watch.text()
+    assert "20 ranks on 1 node, of 5,000 ranks in all" in text and "rank 7 outside MPI" in text
+
+    lab, parts = watch.lab, watch.lab.folder / "parts"
+    parts.mkdir()
+    lab.bare(
+        [lab.prefix / "lib/popmeter/popmeter-finish", "--job=17", "--snapshot", "--into", parts]
+    )
+    box = lab.popmeter("report", *parts.iterdir()).stdout
+    assert "still running; this report covers ranks 0-19 of 5,000" in box
+    assert "ranks 0-6,8-19 in MPI_Recv" in box and "rank 7 outside MPI" in box
