@@ -7,7 +7,6 @@ from datetime import datetime
 
 import pytest
 
-pytestmark = pytest.mark.asan
 
 
 def table(reporter, *words):
@@ -40,6 +39,7 @@ def test_csv_tables(reporter, name, count, column, first):
     assert (len(rows), rows[0][column]) == (count, first)
 
 
+@pytest.mark.asan
 def test_csv_cells_stay_text(reporter):
     names = {'a,"b"\nc': 'a,"b"\nc', "=1+1": "'=1+1", " @x": "' @x", "-2": "'-2", "\x1b[m": "?[m"}
     report = reporter.sample("minimal")
@@ -90,6 +90,7 @@ def test_a_format_of_one_run_asks_which(reporter):
     assert len(reporter.text("--format", "json", *both).splitlines()) == 2
 
 
+@pytest.mark.asan
 def test_mpip_sections(reporter):
     report = reporter.sample("complete")
     report["sites"][0]["function"] = "norm(int, int)"

@@ -7,8 +7,6 @@ import unicodedata
 
 import pytest
 
-pytestmark = pytest.mark.asan
-
 AWKWARD = [
     "求解器" * 14,
     "größe",
@@ -104,6 +102,7 @@ def test_sites_bands_and_link(reporter):
     assert "popmeter.conf:2" in reporter.refusal("--config", config, report)
 
 
+@pytest.mark.asan
 def test_box_stays_short_with_three_findings_and_threads(reporter):
     report = reporter.sample("complete") | {"verdict": "Poor."}
     report["regions"][0]["efficiency"] |= dict.fromkeys(
@@ -138,6 +137,7 @@ def test_each_region_has_its_box_and_flags(reporter):
     assert "still open" not in solve
 
 
+@pytest.mark.asan
 def test_full_report_has_every_table(reporter):
     report = reporter.sample("complete")
     report["monitor"]["dropped"]["call_sites"] = 1200
@@ -167,6 +167,7 @@ def test_full_report_has_every_table(reporter):
     assert "dropped the call site of 1,200 calls" in "".join(first_box(text))
 
 
+@pytest.mark.asan
 @pytest.mark.parametrize("name", AWKWARD, ids=range(len(AWKWARD)))
 def test_users_text_keeps_the_width_and_never_controls_the_terminal(reporter, name):
     report = reporter.sample("partial-n1") | {"executable": name, "verdict": name, "mpi": name}
