@@ -8,7 +8,6 @@ from datetime import datetime
 import pytest
 
 
-
 def table(reporter, *words):
     return list(csv.DictReader(io.StringIO(reporter.text("--format", "csv", *words), newline="")))
 

@@ -141,7 +141,7 @@ def test_the_reader_accepts_what_the_schema_accepts(reporter, validator):
 @pytest.mark.asan
 def test_any_accepted_report_renders_and_merges(reporter):
     other, accepted = reporter.sample("partial-n2"), 0
-    for mutant in mutants(reporter.sample("partial-n1"), 45, seed=2):
+    for mutant in mutants(reporter.sample("partial-n1"), 60, seed=2):
         path = reporter.save(mutant)
         done = reporter.run("--full", path)
         assert done.returncode in (0, 1) and b"Sanitizer" not in done.stderr, done.stderr
