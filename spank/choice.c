@@ -159,8 +159,6 @@ static void pass_settings(spank_t spank, const struct pm_config *config)
     spank_setenv(spank, "POPMETER_PAGE_DIR", pm_config_page_dir(config), 1);
     if (config->path && stat(config->path, &file) == 0 && file.st_mode & S_IROTH)
         spank_setenv(spank, "POPMETER_CONFIG", config->path, 1);
-    if (config->portal.public_url)
-        spank_setenv(spank, "POPMETER_URL", config->portal.public_url, 1);
     if (config->monitor.exclude)
         add_to_list(spank, "POPMETER_EXCLUDE", ',', config->monitor.exclude,
                     config->monitor.exclude);

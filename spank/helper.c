@@ -14,7 +14,14 @@
 #include "spank/plugin.h"
 
 /* The helper has shorter limits of its own. This one is for a dead disk. */
-enum { HELPER_SECONDS = 25 };
+enum { HELPER_SECONDS = 25, TASKS_MAX = 1024 };
+
+static struct {
+    uint32_t task;
+    double seconds;
+    char argument[40];
+} ended[TASKS_MAX];
+static int ended_count;
 
 int pm_plugin_path(const char *relative, char path[PATH_MAX], struct pm_error *error)
 {
@@ -29,18 +36,20 @@ int pm_plugin_path(const char *relative, char path[PATH_MAX], struct pm_error *e
     return 0;
 }
 
-/* In a process group of its own, with no environment and the default signal handling. */
+/* In a process group of its own, with no environment. When a job ends, proctrack/linuxproc sends
+ * SIGTERM to every descendant of slurmstepd, so the helper starts with that blocked. */
 static int spawn(char *const argv[], int input, int output, pid_t *child)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
-    sigset_t all, none;
+    sigset_t all, blocked;
 
     sigfillset(&all);
-    sigemptyset(&none);
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTERM);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
                                               POSIX_SPAWN_SETPGROUP);
     posix_spawn_file_actions_init(&files);
@@ -56,12 +65,28 @@ static int spawn(char *const argv[], int input, int output, pid_t *child)
     return code;
 }
 
-static time_t seconds_now(void)
+static double seconds_now(void)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void pm_helper_note_end(spank_t spank)
+{
+    if (ended_count < TASKS_MAX &&
+        spank_get_item(spank, S_TASK_GLOBAL_ID, &ended[ended_count].task) == ESPANK_SUCCESS)
+        ended[ended_count++].seconds = seconds_now();
+}
+
+static void add_ends(const char **argv)
+{
+    for (int i = 0; i < ended_count; i++) {
+        snprintf(ended[i].argument, sizeof ended[i].argument, "--ended=%u:%.3f", ended[i].task,
+                 seconds_now() - ended[i].seconds);
+        argv[i] = ended[i].argument;
+    }
 }
 
 /* Logs the start of what the helper prints, and tells whether the helper ended in time. */
@@ -71,7 +96,7 @@ static bool log_until_end(int output)
     size_t used = 0;
     ssize_t got = -1;
 
-    for (time_t end = seconds_now() + HELPER_SECONDS; got != 0 && seconds_now() < end;) {
+    for (double end = seconds_now() + HELPER_SECONDS; got != 0 && seconds_now() < end;) {
         size_t room = sizeof text - 1 - used;
         if (poll(&(struct pollfd){output, POLLIN, 0}, 1, 1000) <= 0)
             continue;
@@ -100,14 +125,15 @@ int pm_helper_run(const struct pm_job *job, const char *action, int input, struc
     snprintf(uid, sizeof uid, "%u", job->uid);
     snprintf(gid, sizeof gid, "%u", job->gid);
     const char *config = job->config->path ? job->config->path : "";
-    const char *argv[] = {program, action, config, uid, gid, job->node, job->step, NULL};
+    const char *argv[8 + TASKS_MAX] = {program, action, config, uid, gid, job->node, job->step};
+    add_ends(argv + 7);
     int code = spawn((char *const *)argv, input, output[1], &child);
     close(output[1]);
-    bool ended = code == 0 && log_until_end(output[0]);
+    bool in_time = code == 0 && log_until_end(output[0]);
     close(output[0]);
     if (code != 0)
         return pm_fail(error, "cannot run %s: %s", program, strerror(code));
-    if (!ended) {
+    if (!in_time) {
         kill(-child, SIGKILL);
         waitpid(child, NULL, WNOHANG);
         return pm_fail(error, "%s did not end in %d s", program, HELPER_SECONDS);

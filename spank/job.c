@@ -1,5 +1,6 @@
 /* The job's folder on this node, and the records in it. */
 #include <dirent.h>
+#include <envz.h>
 #include <errno.h>
 #include <slurm/slurm.h>
 #include <stdio.h>
@@ -125,24 +126,6 @@ int pm_job_create(const struct pm_job *job, struct pm_error *error)
     return status;
 }
 
-/* Whether a folder, which may be a user's, has a visible entry other than `ignored`. */
-static bool has_entries(const char *path, const char *ignored)
-{
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    bool found = false;
-
-    if (!folder) {
-        if (fd >= 0)
-            close(fd);
-        return false;
-    }
-    for (const struct dirent *entry; !found && (entry = readdir(folder));)
-        found = strcmp(entry->d_name, ignored) != 0 && entry->d_name[0] != '.';
-    closedir(folder);
-    return found;
-}
-
 bool pm_job_leave(const struct pm_job *job)
 {
     struct pm_error ignored;
@@ -156,7 +139,7 @@ bool pm_job_leave(const struct pm_job *job)
         closedir(node);
         rmdir(job->node);
     }
-    return !has_entries(job->folder, PM_HANDOVER);
+    return !pm_has_entries(job->folder, PM_HANDOVER);
 }
 
 static bool lists_allow(const char *included, const char *excluded, const char *name)
@@ -187,7 +170,7 @@ int pm_job_is_included(const struct pm_job *job, struct pm_error *error)
 
 int pm_step_enter(const struct pm_job *job, spank_t spank, struct pm_error *error)
 {
-    uint32_t nodes = 0, tasks = 0, tasks_here = 0;
+    uint32_t nodes = 0, tasks = 0, tasks_here = 0, array = 0, array_task = NO_VAL;
     uint16_t cpus_here = 0;
     char *of_job = NULL, *of_step = NULL, record[256];
 
@@ -197,11 +180,18 @@ int pm_step_enter(const struct pm_job *job, spank_t spank, struct pm_error *erro
     spank_get_item(spank, S_JOB_NCPUS, &cpus_here);
     spank_get_item(spank, S_JOB_ALLOC_CORES, &of_job);
     spank_get_item(spank, S_STEP_ALLOC_CORES, &of_step);
+    spank_get_item(spank, S_JOB_ARRAY_ID, &array);
+    spank_get_item(spank, S_JOB_ARRAY_TASK_ID, &array_task);
+    bool has_all = of_job && of_step && strcmp(of_job, of_step) == 0;
     int size = snprintf(record, sizeof record,
-                        "NODES=%u%cTASKS=%u%cTASKS_HERE=%u%cCPUS_HERE=%u%cHAS_ALL_CORES_HERE=%d",
-                        nodes, 0, tasks, 0, tasks_here, 0, cpus_here, 0,
-                        of_job && of_step && strcmp(of_job, of_step) == 0);
-    return write_record(job, PM_STEP_RECORD, record, size + 1, error);
+                        "NODES=%u TASKS=%u TASKS_HERE=%u CPUS_HERE=%u HAS_ALL_CORES_HERE=%d "
+                        "ARRAY_ID=%u ARRAY_TASK=%u ",
+                        nodes, tasks, tasks_here, cpus_here, has_all,
+                        array_task == NO_VAL ? 0 : array, array_task);
+    for (int i = 0; i < size; i++)
+        if (record[i] == ' ')
+            record[i] = '\0';
+    return write_record(job, PM_STEP_RECORD, record, size, error);
 }
 
 void pm_step_leave(const struct pm_job *job)
@@ -210,20 +200,4 @@ void pm_step_leave(const struct pm_job *job)
 
     snprintf(path, sizeof path, "%s/" PM_STEP_RECORD "%s", job->node, job->step);
     unlink(path);
-}
-
-bool pm_job_has_results(const struct pm_job *job)
-{
-    char pages[PATH_MAX];
-
-    snprintf(pages, sizeof pages, "%s/popmeter-%u", pm_config_page_dir(job->config), job->uid);
-    return has_entries(job->handover, "") || has_entries(pages, "");
-}
-
-bool pm_spool_has_reports(const struct pm_job *job)
-{
-    char queue[PATH_MAX];
-
-    snprintf(queue, sizeof queue, "%s/" PM_SPOOL_QUEUE, job->config->slurm.spool);
-    return has_entries(queue, "");
 }

@@ -19,6 +19,11 @@ static void step_aside(const struct pm_error *error)
     slurm_error("popmeter: %s; the job goes on", error->text);
 }
 
+static bool has_results(const struct pm_job *job)
+{
+    return pm_has_entries(job->handover, "") || pm_has_pages(job->config, job->uid);
+}
+
 CALLBACK slurm_spank_init(spank_t spank, int count, char **arguments)
 {
     (void)count, (void)arguments;
@@ -96,6 +101,13 @@ CALLBACK slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
     return ESPANK_SUCCESS;
 }
 
+CALLBACK slurm_spank_task_exit(spank_t spank, int count, char **arguments)
+{
+    (void)count, (void)arguments;
+    pm_helper_note_end(spank);
+    return ESPANK_SUCCESS;
+}
+
 /* By now the tasks are dead and srun knows it, so time spent here delays only the next step. */
 CALLBACK slurm_spank_exit(spank_t spank, int count, char **arguments)
 {
@@ -106,9 +118,10 @@ CALLBACK slurm_spank_exit(spank_t spank, int count, char **arguments)
         return ESPANK_SUCCESS;
     if (lifeline >= 0)
         close(lifeline);
-    if (pm_job_has_results(&monitored) && pm_helper_run(&monitored, "step", -1, &error) < 0)
-        step_aside(&error);
-    pm_step_leave(&monitored);
+    if (has_results(&monitored) && pm_helper_run(&monitored, "step", -1, &error) < 0)
+        step_aside(&error); /* the record stays, for the epilog to try again */
+    else
+        pm_step_leave(&monitored);
     pm_job_close(&monitored);
     return ESPANK_SUCCESS;
 }
@@ -118,7 +131,7 @@ static int end_job(const struct pm_job *job, struct pm_error *error)
     struct pm_error later;
     int status = 0;
 
-    if (pm_config_posts(job->config) && (pm_job_has_results(job) || pm_spool_has_reports(job)))
+    if (pm_config_posts(job->config) && (has_results(job) || pm_has_queued_reports(job->config)))
         status = pm_helper_run(job, "job", -1, error);
     if (!pm_job_leave(job))
         return status;

@@ -56,11 +56,10 @@ int pm_job_is_included(const struct pm_job *job, struct pm_error *error);
 int pm_step_enter(const struct pm_job *job, spank_t spank, struct pm_error *error);
 void pm_step_leave(const struct pm_job *job);
 
-/* Whether there may be anything to hand over, by the names in the user's folders alone. */
-bool pm_job_has_results(const struct pm_job *job);
-bool pm_spool_has_reports(const struct pm_job *job);
-
 /* helper.c: the other parts of the installation */
+
+/* Notes the time at which a task ends, for the report of a run that it left unfinished. */
+void pm_helper_note_end(spank_t spank);
 
 /* Resolves `relative` against the folder of the plugin, and fails if there is no such file. */
 int pm_plugin_path(const char *relative, char path[PATH_MAX], struct pm_error *error);

@@ -14,10 +14,11 @@
 #ifndef PM_SPANK_RECORD_H
 #define PM_SPANK_RECORD_H
 
-#include <envz.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "reporter/config/config.h"
 
 #define PM_HANDOVER "handover"
 #define PM_JOB_RECORD "job"
@@ -29,32 +30,18 @@ struct pm_record {
     ssize_t size;
 };
 
-static inline int pm_record_read(int folder, const char *name, struct pm_record *record)
-{
-    int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+int pm_record_read(int folder, const char *name, struct pm_record *record);
 
-    if (fd < 0)
-        return -1;
-    record->size = read(fd, record->bytes, sizeof record->bytes - 1);
-    close(fd);
-    if (record->size < 0)
-        return -1;
-    record->bytes[record->size] = '\0';
-    return 0;
-}
+/* NULL, or 0, if the name is absent. */
+const char *pm_record_text(const struct pm_record *record, const char *name);
+long long pm_record_number(const struct pm_record *record, const char *name);
 
-/* NULL if the name is absent. */
-static inline const char *pm_record_text(const struct pm_record *record, const char *name)
-{
-    return envz_get(record->bytes, record->size, name);
-}
+/* Whether a folder has a visible entry other than `ignored`. It follows no link and reads only
+ * names, so root may ask it of a user's folder. */
+bool pm_has_entries(const char *path, const char *ignored);
 
-/* 0 if the name is absent. */
-static inline long long pm_record_number(const struct pm_record *record, const char *name)
-{
-    const char *text = pm_record_text(record, name);
-
-    return text ? strtoll(text, NULL, 10) : 0;
-}
+/* Cheap tests of whether there is any work for popmeter-finish, and for popmeter send. */
+bool pm_has_pages(const struct pm_config *config, uid_t uid);
+bool pm_has_queued_reports(const struct pm_config *config);
 
 #endif

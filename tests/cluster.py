@@ -67,7 +67,9 @@ class Cluster:
         for name in sections | changes:
             keys = sections.get(name, {}) | changes.get(name, {})
             lines += [f"[{name}]", *(f"{k} = {v}" for k, v in keys.items() if v is not None)]
-        self.config.write_text("\n".join(lines) + "\n")
+        draft = self.config.with_suffix(".new")
+        draft.write_text("\n".join(lines) + "\n")
+        draft.replace(self.config)
 
     def home(self, user="alice"):
         return self.folder / "home" / user

@@ -63,7 +63,7 @@ static char *next_line(char *buffer, int size, void *stream)
     return buffer;
 }
 
-static struct pm_config_advice *add_advice(struct pm_config *config, const char *rule)
+static struct pm_config_advice *add_advice(struct pm_config *config, const char *rule, int line)
 {
     struct pm_config_advice *advice = (struct pm_config_advice *)pm_config_advice(config, rule);
 
@@ -74,6 +74,7 @@ static struct pm_config_advice *add_advice(struct pm_config *config, const char 
         return NULL;
     }
     advice->enabled = true;
+    advice->line = line;
     advice->next = config->advice;
     return config->advice = advice;
 }
@@ -142,7 +143,7 @@ static int apply(struct reading *reading, char *section, const char *key, char *
         return pm_fail(error, "%s is already set on line %d", setting->key, *set_on);
     *set_on = reading->line;
 
-    void *owner = rule ? (void *)add_advice(reading->config, rule) : reading->config;
+    void *owner = rule ? (void *)add_advice(reading->config, rule, reading->line) : reading->config;
     if (!owner)
         return pm_fail(error, "%m");
     value = bare_value(value, setting->kind == PM_SETTING_PROSE);

@@ -14,6 +14,7 @@ struct pm_config_advice {
     char *rule; /* in lower case */
     char *title, *next_step, *link;
     bool enabled;
+    int line; /* of its first key */
 };
 
 /* Text that is not set and has no default is NULL. A list is words joined by single commas.

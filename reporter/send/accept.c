@@ -93,6 +93,11 @@ static void vouch(const struct pm_handover *handover, json_t *report)
     pm_json_set(report, "job.restart",
                 json_integer(pm_record_number(job, "SLURM_JOB_RESTART_COUNT")));
     pm_json_set(report, "job.cores", pm_json_count(cpus > 0 ? cpus : NAN));
+    const struct pm_record *array = step && pm_record_number(&record, "ARRAY_ID") ? &record : NULL;
+    pm_json_set(report, "job.array_id",
+                text_or_null(array ? pm_record_text(array, "ARRAY_ID") : NULL));
+    pm_json_set(report, "job.array_task",
+                text_or_null(array ? pm_record_text(array, "ARRAY_TASK") : NULL));
     json_object_del(report, "url");
     pm_report_conclude(report, handover->config);
 }

@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -38,4 +39,14 @@ int pm_account_become(const struct pm_account *account, struct pm_error *error)
     if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return pm_fail(error, "cannot give up privileges: %m");
     return 0;
+}
+
+int pm_detach(struct pm_error *error)
+{
+    sigset_t none;
+
+    if (daemon(0, 0) < 0)
+        return pm_fail(error, "cannot detach: %m");
+    sigemptyset(&none);
+    return sigprocmask(SIG_SETMASK, &none, NULL);
 }

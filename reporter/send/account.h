@@ -1,4 +1,4 @@
-/* Giving up root. */
+/* Giving up root, and leaving the parent. */
 #ifndef PM_ACCOUNT_H
 #define PM_ACCOUNT_H
 
@@ -19,5 +19,8 @@ int pm_account_of_sender(const struct pm_config *config, struct pm_account *acco
 
 /* Becomes that user for good. Does nothing in a process that is not root. */
 int pm_account_become(const struct pm_account *account, struct pm_error *error);
+
+/* Goes on in the background, with no output and no signal blocked. */
+int pm_detach(struct pm_error *error);
 
 #endif

@@ -1,5 +1,6 @@
-/* popmeter-collect ACTION CONFIG UID GID RECORDS STEP, which the Slurm plugin runs as root.
- * Root only starts the processes that do the work (see handover.h), and limits their time.
+/* popmeter-collect ACTION CONFIG UID GID RECORDS STEP [--ended=TASK:AGO]...
+ * The Slurm plugin runs it as root. Root only starts the processes that do the work (see
+ * handover.h), and limits their time.
  *
  *   step    a step has ended: spool its reports, and post them if that is quick
  *   job     the job has ended: spool what is left, and post the spool in the background
@@ -101,20 +102,6 @@ static int hand_over(const struct pm_handover *handover, struct pm_error *error)
     return status;
 }
 
-static bool has_queue(const struct pm_config *config)
-{
-    char path[PATH_MAX];
-    bool found = false;
-
-    snprintf(path, sizeof path, "%s/" PM_SPOOL_QUEUE, config->slurm.spool);
-    DIR *queue = opendir(path);
-    for (const struct dirent *entry; queue && !found && (entry = readdir(queue));)
-        found = entry->d_name[0] != '.';
-    if (queue)
-        closedir(queue);
-    return found;
-}
-
 static int hand_over_and_post(const struct pm_handover *handover, const char *haste,
                               struct pm_error *error)
 {
@@ -122,7 +109,7 @@ static int hand_over_and_post(const struct pm_handover *handover, const char *ha
 
     if (handover->records >= 0 && hand_over(handover, error) < 0)
         pm_warn("%s", error->text);
-    if (!has_queue(handover->config))
+    if (!pm_has_queued_reports(handover->config))
         return 0;
     if (pm_install_path("popmeter-send", program, error) < 0)
         return -1;
@@ -144,7 +131,7 @@ static int watch(struct pm_handover *handover, struct pm_error *error)
     int turn = openat(handover->records, PM_JOB_RECORD, O_RDONLY | O_CLOEXEC);
 
     if (lifeline.fd < 0 || turn < 0 || fcntl(lifeline.fd, F_SETFD, FD_CLOEXEC) < 0 ||
-        daemon(0, 0) < 0)
+        pm_detach(error) < 0)
         return pm_fail(error, "cannot start snapshots: %m");
     handover->snapshot = true;
     while (poll(&lifeline, 1, interval_ms) == 0)
@@ -188,7 +175,7 @@ int main(int argc, char **argv)
     struct pm_error error;
     char records[PATH_MAX];
 
-    if (argc != 7)
+    if (argc < 7)
         leave(pm_fail(&error, "popmeter-collect is for the Slurm plugin to run"), &error);
     close_inherited();
     umask(022);
@@ -199,6 +186,7 @@ int main(int argc, char **argv)
     handover.user.uid = strtoul(argv[3], NULL, 10);
     handover.user.gid = strtoul(argv[4], NULL, 10);
     handover.step = argv[6];
+    handover.ended = argv + 7;
     snprintf(records, sizeof records, "%s", argv[5]);
     snprintf(handover.folder, sizeof handover.folder, "%s/" PM_HANDOVER, dirname(records));
 

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reporter/analysis/analysis.h"
 #include "reporter/config/layout.h"
 #include "reporter/send/endpoint.h"
 #include "reporter/send/status.h"
@@ -48,6 +49,10 @@ static void check_config_file(const struct pm_config *config)
 {
     struct stat file;
 
+    for (const struct pm_config_advice *advice = config->advice; advice; advice = advice->next)
+        if (!pm_advice_is_rule(advice->rule))
+            pm_doctor_say(PM_FINDING_FAULT, "config", "%s:%d: popmeter.conf(5) has no rule \"%s\"",
+                          config->path, advice->line, advice->rule);
     if (!config->path || stat(config->path, &file) < 0)
         pm_doctor_say(PM_FINDING_NOTE, "config", "there is no popmeter.conf, so the defaults hold");
     else if (!is_roots_alone(&file))

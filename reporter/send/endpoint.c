@@ -8,24 +8,17 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "reporter/portal/secret.h"
 #include "reporter/report/json.h"
 
-enum { TOKEN_BYTES_MAX = 8192, CA_BYTES_MAX = 16 << 20 };
+enum { CA_BYTES_MAX = 16 << 20 };
 
 static int read_token(const char *path, char **authorization, struct pm_error *error)
 {
-    char text[TOKEN_BYTES_MAX + 1], *rest;
-    FILE *file = fopen(path, "re");
+    char token[PM_SECRET_MAX];
 
-    if (!file)
-        return pm_fail(error, "cannot read the token in %s: %m", path);
-    size_t size = fread(text, 1, TOKEN_BYTES_MAX, file);
-    fclose(file);
-    text[size] = '\0';
-    size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    const char *token = strtok_r(text + mark, " \t\r\n", &rest);
-    if (!token || strtok_r(NULL, " \t\r\n", &rest) || size == TOKEN_BYTES_MAX)
-        return pm_fail(error, "%s must hold the token alone, as one word", path);
+    if (pm_secret_read(path, token, error) < 0)
+        return pm_fail(error, "no token: %s", error->text);
     if (asprintf(authorization, "Bearer %s", token) < 0) {
         *authorization = NULL;
         return pm_fail(error, "%m");

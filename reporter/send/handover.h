@@ -18,6 +18,7 @@ struct pm_handover {
     int records;           /* the folder with those of the job and its steps */
     struct pm_record job;
     const char *step; /* that has ended or is watched; "" when the job has ended */
+    char **ended;     /* options for popmeter-finish on when the step's tasks ended; NULL ends it */
     bool snapshot;    /* whether to report live runs too */
 };
 

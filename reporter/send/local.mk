@@ -18,7 +18,8 @@ endif
 if HAVE_SLURM
 command_PROGRAMS += popmeter-collect
 popmeter_collect_SOURCES = \
-	reporter/send/collect.c reporter/send/handover.h reporter/send/offer.c reporter/send/accept.c
+	reporter/send/collect.c reporter/send/handover.h reporter/send/offer.c reporter/send/accept.c \
+	spank/record.c
 popmeter_collect_LDADD = libsend.a $(REPORTER_LIBS)
 
 command_PROGRAMS += popmeter-doctor-site

@@ -80,8 +80,8 @@ static int post_spool(struct pm_drain *drain, bool retry_refused, struct pm_erro
         signal(SIGALRM, give_up);
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {1, 700000}}, NULL);
     }
-    if (drain->mode == PM_DRAIN_PATIENT && daemon(0, 0) < 0)
-        return pm_fail(error, "cannot detach: %m");
+    if (drain->mode == PM_DRAIN_PATIENT && pm_detach(error) < 0)
+        return -1;
     if (retry_refused && requeue_refused(drain->spool, error) < 0)
         return -1;
     int status = pm_drain(drain, error);

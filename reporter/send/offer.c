@@ -14,33 +14,44 @@
 #include "reporter/send/handover.h"
 #include "reporter/util/install.h"
 
-static void run_finish(const char *job, const char *into, bool snapshot)
+/* `option` may be NULL, and then so is `ended`. */
+static void run_finish(const char *job, const char *into, const char *option, char **ended)
 {
     char program[PATH_MAX];
-    const char *argv[] = {program, "--job", job, "--into", into, snapshot ? "--snapshot" : NULL,
-                          NULL};
     struct pm_error error;
+    size_t count = 0;
     pid_t child;
 
-    if (!job)
+    while (ended && ended[count])
+        count++;
+    const char *start[] = {program, "--job", job, "--into", into, option};
+    const char **argv = calloc(sizeof start / sizeof *start + count + 1, sizeof *argv);
+    if (!argv)
         return;
+    memcpy(argv, start, sizeof start);
+    for (size_t i = 0; i < count; i++)
+        argv[sizeof start / sizeof *start + i] = ended[i];
     if (pm_install_path("popmeter-finish", program, &error) < 0)
         pm_warn("%s", error.text);
     else if (posix_spawn(&child, program, NULL, NULL, (char **)argv, environ) != 0)
         pm_warn("cannot run %s", program);
     else
         waitpid(child, NULL, 0);
+    free(argv);
 }
 
-/* The pages of a heterogeneous job carry the id of their component or of the whole. */
-static void report_pages(const struct pm_handover *handover, const char *into, bool snapshot)
+static void report_pages(const struct pm_handover *handover, const char *into, const char *option,
+                         char **ended)
 {
     const char *own = pm_record_text(&handover->job, "SLURM_JOB_ID");
     const char *whole = pm_record_text(&handover->job, "SLURM_HET_JOB_ID");
 
-    run_finish(own, into, snapshot);
-    if (own && whole && strcmp(own, whole) != 0)
-        run_finish(whole, into, snapshot);
+    if (!own || !pm_has_pages(handover->config, handover->user.uid))
+        return;
+    run_finish(own, into, option, ended);
+    /* The pages of a heterogeneous job carry the id of their component or of the whole. */
+    if (whole && strcmp(own, whole) != 0)
+        run_finish(whole, into, option, ended);
 }
 
 /* Fails if the other side has not taken it. What cannot be a report is only removed. */
@@ -82,14 +93,17 @@ static int offer_folder(const char *path, int peer, struct pm_error *error)
 int pm_handover_offer(const struct pm_handover *handover, int peer, struct pm_error *error)
 {
     const struct pm_config *config = handover->config;
-    char snapshots[PATH_MAX + 16];
+    char snapshots[PATH_MAX + 16], step[32];
 
     setenv("POPMETER_PAGE_DIR", pm_config_page_dir(config), 1);
     setenv("POPMETER_HANDOVER", handover->folder, 1);
     if (config->path && access(config->path, R_OK) == 0)
         setenv("POPMETER_CONFIG", config->path, 1);
     chmod(handover->folder, 0700);
-    report_pages(handover, handover->folder, false);
+    snprintf(step, sizeof step, "--step=%s", handover->step);
+    if (*handover->ended)
+        report_pages(handover, handover->folder, step, handover->ended);
+    report_pages(handover, handover->folder, NULL, NULL);
     if (offer_folder(handover->folder, peer, error) < 0)
         return -1;
     if (!handover->snapshot)
@@ -97,7 +111,7 @@ int pm_handover_offer(const struct pm_handover *handover, int peer, struct pm_er
     /* Apart, so that no snapshot replaces the report of a run that finishes meanwhile. */
     snprintf(snapshots, sizeof snapshots, "%s/.snapshots", handover->folder);
     mkdir(snapshots, 0700);
-    report_pages(handover, snapshots, true);
+    report_pages(handover, snapshots, "--snapshot", NULL);
     int status = offer_folder(snapshots, peer, error);
     rmdir(snapshots);
     return status;

@@ -19,14 +19,15 @@ def shared_cluster(prefix):
 def cluster(shared_cluster):
     cluster = shared_cluster
     yield cluster
-    cluster.configure()
-    cluster.plug()
     for user in ("alice", "bob"):
         cluster.output("scancel", "--user", user, user="root")
     cluster.wait()
+    cluster.configure()
+    cluster.plug()
     for host in ("n1", "n2"):
-        shutil.rmtree(cluster.local(host) / "spool", ignore_errors=True)
-    assert cluster.output("sinfo", "-h", "-p", "main", "-o", "%t") == "idle"
+        for name in ("spool", "run"):
+            shutil.rmtree(cluster.local(host) / name, ignore_errors=True)
+    assert cluster.output("sinfo", "-h", "--list-reasons") == "", "a node was drained"
 
 
 @pytest.fixture

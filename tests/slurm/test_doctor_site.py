@@ -21,11 +21,12 @@ def test_a_sound_site_passes_every_check(cluster):
     ("changes", "wanted"),
     [
         ({"slurm": {"default": "maybe"}}, "popmeter.conf:2: default must be"),
+        ({"advice.slow": {"enabled": "no"}}, 'no rule "slow"'),
         ({"slurm": {"sender_user": "absent"}}, 'no user "absent"'),
         ({"slurm": {"spool": "/dev/null/spool"}}, "cannot make the spool"),
         ({"slurm": {"run_dir": "/dev/null/run"}}, "test job was not monitored"),
         ({"portal": {"url": "http://127.0.0.1:1"}}, "cannot post to"),
-        ({"portal": {"token_file": "/absent"}}, "cannot read the token"),
+        ({"portal": {"token_file": "/absent"}}, "no token: cannot read"),
         ({"portal": {"ca_file": "/absent"}}, "cannot read the ca_file"),
     ],
 )

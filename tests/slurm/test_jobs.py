@@ -1,11 +1,10 @@
 """Every way to launch a job gives its box and reaches the portal."""
 
-import json
 import time
 
 import pytest
-from cluster import MPI_OPTION, PORTAL
-from lab import wait_for
+from cluster import MPI_OPTION, PORTAL, running_cluster
+from lab import Lab, wait_for
 
 BOX = "Parallel efficiency"
 
@@ -20,7 +19,20 @@ def started(cluster, job, times=1):
     wait_for(lambda: output.exists() and output.read_text().count("ranks ") >= times, 60)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def overdue(prefix, programs):
+    """Slurm looks at time limits every 30 s, so this job waits for that beside the other tests."""
+    with running_cluster(prefix) as cluster:
+        cluster.start_portal()
+        app = cluster.share(Lab(prefix, programs, programs).build("mpicc.mpich", "slurm/app.c"))
+        job = cluster.submit(f"srun {app} 0 stay", "-N2", "-n2", "-t", "10")
+        started(cluster, job)
+        cluster.output("scontrol", "update", f"jobid={job}", "endtime=now+1", user="root")
+        yield cluster, job
+
+
 def test_plain_srun_prints_the_box_and_reaches_the_portal(cluster, any_app, mpi):
+    logged = len((cluster.folder / "log/n1.log").read_text())
     run = cluster.run("srun", "-N2", "-n4", "-A", "physics", MPI_OPTION[mpi], any_app, 50)
     job = cluster.last_job()
     assert (run.status, run.stdout, run.warnings()) == (0, "ranks 4\n", [])
@@ -34,6 +46,7 @@ def test_plain_srun_prints_the_box_and_reaches_the_portal(cluster, any_app, mpi)
     assert BOX in cluster.output("popmeter", "report", job)
     assert BOX not in cluster.run("popmeter", "report", job, user="bob").stdout
     assert cluster.leftovers() == []
+    assert "popmeter:" not in (cluster.folder / "log/n1.log").read_text()[logged:]
 
 
 def test_mpiexec_inside_sbatch(cluster, any_app, mpi):
@@ -70,9 +83,10 @@ def test_a_requeued_job_keeps_both_runs(cluster, app):
     started(cluster, job)
     cluster.output("scontrol", "requeue", job)
     wait_for(lambda: cluster.output("squeue", "-h", "-o", "%t") == "PD")
+    time.sleep(1)  # slurmd refuses a credential from the second in which it revoked the last
     cluster.output("scontrol", "update", f"jobid={job}", "starttime=now", user="root")
     found = [(report["job"]["restart"], report["status"]) for report in cluster.delivered(job)]
-    assert found == [(0, "partial"), (1, "complete")]
+    assert found == [(0, "partial"), (1, "complete")], cluster.job_output(job)
 
 
 def test_a_heterogeneous_job_is_one_run(cluster, app):
@@ -107,6 +121,7 @@ def assert_one_partial_run(cluster, job, ranks):
     assert (report["status"], report["nodes"]) == ("partial", 2)
     assert (report["coverage"]["ranks"], report["job"]["user"]) == (ranks, "alice")
     assert cluster.leftovers() == []
+    return report
 
 
 @pytest.mark.parametrize("launch", ["srun", "mpiexec"])
@@ -119,17 +134,11 @@ def test_a_cancelled_job_is_one_partial_run(cluster, any_app, mpi, launch):
 
 
 def test_a_crashed_job_is_one_partial_run(cluster, app):
-    job = cluster.submit(f"srun --kill-on-bad-exit {app} 0 crash", "-N2", "-n4")
-    assert_one_partial_run(cluster, job, 4)
-
-
-def test_a_job_past_its_time_limit_is_one_partial_run(cluster, app):
-    job = cluster.submit(f"srun {app} 0 stay", "-N2", "-n2", "-t", "10")
-    started(cluster, job)
-    end = time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(time.time() + 1))
-    cluster.output("scontrol", "update", f"jobid={job}", f"endtime={end}", user="root")
-    assert "TIME LIMIT" in cluster.job_output(job)
-    assert_one_partial_run(cluster, job, 2)
+    cluster.run("srun", "-N2", "-n4", "--wait=2", app, 0, "crash")
+    report = assert_one_partial_run(cluster, cluster.last_job(), 4)
+    # Slurm let the others live for two more seconds, which are not the dead rank's work.
+    *_, survivor, crashed = report["per_rank"]
+    assert crashed["useful_s"] < survivor["useful_s"] - 1
 
 
 def test_snapshots_and_top_show_a_running_job(cluster, app):
@@ -139,8 +148,8 @@ def test_snapshots_and_top_show_a_running_job(cluster, app):
     (live,) = wait_for(lambda: [run for run in cluster.reports(job) if run["nodes"] == 2])
     assert (live["status"], live["coverage"]["ranks"], live["job"]["step"]) == ("running", 4, "0")
 
-    shown = json.loads(cluster.output("popmeter", "top", "--job", job, "--once", "--json"))
-    assert "n1" in str(shown) and "n2" in str(shown)
+    shown = cluster.output("popmeter", "top", "--job", job, "--once", "--format=json")
+    assert '"n1"' in shown and '"n2"' in shown
 
     cluster.output("scancel", job)
     assert_one_partial_run(cluster, job, 4)
@@ -150,10 +159,18 @@ def test_snapshots_and_top_show_a_running_job(cluster, app):
 def test_short_runs_and_excluded_programs_are_left_out(cluster, app):
     for monitor in ({"min_seconds": "5m"}, {"exclude": "x, ap?"}):
         cluster.configure(monitor=monitor)
-        assert run_job(cluster, f"srun {app}", "-n2")[1:] == ("ranks 2\n", [])
+        assert cluster.run("srun", "-n2", app).stderr == ""
+        assert cluster.delivered(cluster.last_job()) == []
 
 
-def test_a_site_can_hide_the_box_and_set_the_bands(cluster, app):
-    cluster.configure(monitor={"box": "off"}, bands={"good": 0.9})
-    _, output, (report,) = run_job(cluster, f"srun {app}", "-n2")
-    assert (output, report["bands"]["good"]) == ("ranks 2\n", 0.9)
+def test_a_site_can_hide_the_box_and_set_the_bands(cluster, endpoint, app):
+    cluster.configure(portal=endpoint.section, monitor={"box": "off"}, bands={"good": 0.9})
+    assert cluster.run("srun", "-n2", app).stderr == ""
+    cluster.settle()
+    assert [report["bands"]["good"] for report in endpoint.accepted()] == [0.9]
+
+
+def test_a_job_past_its_time_limit_is_one_partial_run(overdue):
+    cluster, job = overdue
+    assert "TIME LIMIT" in cluster.job_output(job)
+    assert_one_partial_run(cluster, job, 2)

@@ -48,11 +48,18 @@ def test_the_module_counts_with_export_none(cluster, setup):
 @pytest.mark.parametrize("own", [{}, {"LD_PRELOAD": "libm.so.6", "PYTHONPATH": "/a:/b"}])
 def test_unloading_restores_the_environment(cluster, setup, own):
     script = "env; echo ===; module load popmeter; which popmeter; env; echo ===; "
-    output = cluster.output("bash", "-c", setup + script + "module unload popmeter; env", **own)
+    output = cluster.output("bash", "-c", setup + script + "module unload popmeter; env; :", **own)
     before, loaded, after = (
-        {line for line in part.splitlines() if line and not line.startswith(("_", "LMOD", "MODULE"))}
+        {
+            line
+            for line in part.splitlines()
+            if line and not line.startswith(("_", "LMOD", "MODULE"))
+        }
         for part in output.split("===")
     )
-    preloads = [*filter(None, [own.get("LD_PRELOAD")]), f"{cluster.prefix}/lib/libpopmeter-preload.so"]
+    preloads = [
+        *filter(None, [own.get("LD_PRELOAD")]),
+        f"{cluster.prefix}/lib/libpopmeter-preload.so",
+    ]
     assert {f"LD_PRELOAD={':'.join(preloads)}", f"{cluster.prefix}/bin/popmeter"} <= loaded
     assert after == before

@@ -34,7 +34,7 @@ def assert_job_goes_on(cluster, sample, cause):
         ({"slurm": {"spool": "/dev/null/spool"}}, "cannot make the spool"),
         ({"slurm": {"sender_user": "absent"}}, 'no user "absent"'),
         ({"slurm": {"sender_user": "root"}}, "must not be root"),
-        ({"portal": {"token_file": "/absent"}}, "cannot read the token"),
+        ({"portal": {"token_file": "/absent"}}, "no token: cannot read"),
     ],
 )
 def test_a_wrong_setting_is_logged(cluster, sample, changes, cause):
@@ -70,7 +70,6 @@ def test_a_missing_or_crashing_part_is_logged(cluster, sample, part, stand_in, c
         assert_job_goes_on(cluster, sample, cause)
     finally:
         saved.replace(path)
-        shutil.rmtree(cluster.local("n1") / "run")
 
 
 def test_slurms_word_replaces_what_a_report_claims(cluster, app):
@@ -80,7 +79,9 @@ def test_slurms_word_replaces_what_a_report_claims(cluster, app):
     job = cluster.last_job()
     (report,) = cluster.delivered(job)
     wanted = {"cluster": "lab", "id": job, "step": "0", "user": "alice", "account": "poor"}
-    assert (wanted | {"partition": "main", "restart": 0, "cores": 3}).items() <= report["job"].items()
+    assert (wanted | {"partition": "main", "restart": 0, "cores": 3}).items() <= report[
+        "job"
+    ].items()
     assert report["url"].endswith(f"?job={job}&cluster=lab")
     assert cluster.reports(999999) == []
 
@@ -92,8 +93,9 @@ def test_a_copy_of_anothers_report_leaves_that_run_alone(cluster, app):
     copy = cluster.home() / "copy.json"
     copy.write_text(json.dumps(original | {"executable": "changed"}))
     cluster.output("srun", "sh", "-c", PLANT.format(copy))
-    (posted,) = cluster.delivered(cluster.last_job())
-    assert (posted["job"]["user"], posted["executable"]) == ("alice", "changed")
+    cluster.settle()
+    (posted,) = cluster.get(f"/api/v1/runs?job={cluster.last_job()}")["runs"]
+    assert (posted["user"], posted["executable"]) == ("alice", "changed")
     assert cluster.reports(bobs_job) == [original]
     assert cluster.get(f"/api/v1/runs/{original['run_id']}") == original
 
@@ -138,7 +140,9 @@ def test_users_reach_neither_the_token_nor_the_spool_nor_each_other(cluster, end
     assert cluster.token.read_text().strip() not in output
 
     cluster.output("salloc", "--no-shell", "-wn1")
-    folder = cluster.output("srun", f"--jobid={cluster.last_job()}", "printenv", "POPMETER_HANDOVER")
+    folder = cluster.output(
+        "srun", f"--jobid={cluster.last_job()}", "printenv", "POPMETER_HANDOVER"
+    )
     assert "Permission denied" in cluster.run("ls", folder, user="bob", host="n1").stderr
 
 

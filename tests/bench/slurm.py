@@ -1,0 +1,60 @@
+"""What the Slurm plugin adds to a step and to a job, on the tests' private cluster. Needs root.
+
+Two clusters run side by side, one with the plugin at `default = on` and the portal, and one without
+a plugin. Each figure is the difference of their medians, taken in turns. A step is timed from the
+start of srun until its slurmstepd has gone, so that the hand-over and the post count although srun
+does not wait for them. The step that posts copies a sample report into the hand-over folder, which
+leaves MPI's own start-up out. A job is `srun true` with its own allocation, and so with the prolog.
+"""
+
+import os
+
+from cluster import running_cluster
+from lab import PYTHON, TESTS
+
+TIMER = """
+import glob, statistics, subprocess, sys, time
+def seconds():
+    start = time.perf_counter()
+    subprocess.run(sys.argv[2:], check=True)
+    while glob.glob(sys.argv[1]):
+        time.sleep(0.0005)
+    took = time.perf_counter() - start
+    time.sleep(0.05)
+    return took
+print(statistics.median(seconds() for _ in range(5)))
+"""
+
+
+def added_ms(bench, clusters, command):
+    def timer(cluster):
+        sockets = f"{cluster.folder}/slurmd/n1/n1_*"
+        return lambda: float(cluster.output(PYTHON, "-c", TIMER, sockets, *command(cluster)))
+
+    seconds = bench.in_turns(7, **{name: timer(cluster) for name, cluster in clusters.items()})
+    return 1e3 * (seconds["plugin"] - seconds["bare"])
+
+
+def measure(bench):
+    if os.geteuid() != 0 or not (bench.prefix / "lib/slurm/spank_popmeter.so").exists():
+        print("  not measured: it needs root and the Slurm plugin")
+        return
+    with running_cluster(bench.prefix) as plugin, running_cluster(bench.prefix, False) as bare:
+        clusters = {"plugin": plugin, "bare": bare}
+        plugin.start_portal()
+        for cluster in clusters.values():
+            cluster.output("salloc", "--no-shell", "-wn1")
+        step = ["srun", "--jobid=1"]
+
+        def posting(cluster):
+            sample = cluster.share(TESTS / "samples/complete.json")
+            copy = f'sed -E \'s/("run_id": *")/\\1\'$$/ {sample} >${{POPMETER_HANDOVER:-.}}/a.json'
+            return [*step, "sh", "-c", copy]
+
+        added = added_ms(bench, clusters, lambda _: [*step, "true"])
+        bench.figure("added to a step without MPI", added, "ms", at_most=10)
+        added = added_ms(bench, clusters, posting)
+        assert len(plugin.get("/api/v1/runs?job=1")["runs"]) == 35
+        bench.figure("added to a step that posts", added, "ms", at_most=100)
+        added = added_ms(bench, clusters, lambda _: ["srun", "-wn1", "true"])
+        bench.figure("added to a job of one step without MPI", added, "ms")
