@@ -10,13 +10,19 @@
  * another, or any after the trace has ended. `frame` is the wrapper's place on the stack. */
 struct pm_stream *pm_trace_enter(int call, uintptr_t frame);
 
-void pm_trace_leave(struct pm_stream *s);
+void pm_trace_leave_untimed(struct pm_stream *s);
 
-/* Leaves a poll. Failed polls with no useful time between them become one record. */
-void pm_trace_leave_poll(struct pm_stream *s, bool found);
+/* `failed_poll`: such polls become one record while no useful time comes between them. */
+static inline void pm_trace_leave(struct pm_stream *s, bool failed_poll)
+{
+    s->spinning = failed_poll;
+    if (!s->counter)
+        pm_trace_leave_untimed(s);
+    s->frame = 0;
+}
 
-/* Has the size of the call in progress recorded, once the monitor has counted it. */
-void pm_trace_await_bytes(struct pm_stream *s);
+/* Completes the record of the last call, as the stream's thread ends. */
+void pm_trace_rest(struct pm_stream *s);
 
 void pm_trace_region(int index, bool begin);
 

@@ -71,6 +71,21 @@ static const struct pm_record_shape pm_record_shapes[PM_RECORD_TYPES] = {
     [PM_RECORD_COLLECTIVE] = {6, 0}, [PM_RECORD_NEIGHBOR] = {1, 0},
 };
 
+/* Writes a record's type and numbers, and returns their end. */
+static inline __attribute__((always_inline)) uint8_t *
+pm_record_encode(uint8_t *to, enum pm_record_type type, const uint64_t *numbers)
+{
+    *to++ = type;
+#pragma GCC unroll 6
+    for (int i = 0; i < pm_record_shapes[type].numbers; i++) {
+        uint64_t number = numbers[i];
+        for (; number > 0x7f; number >>= 7)
+            *to++ = number | 0x80;
+        *to++ = number;
+    }
+    return to;
+}
+
 enum pm_send_mode { PM_SEND_STANDARD, PM_SEND_BUFFERED, PM_SEND_SYNCHRONOUS };
 
 enum pm_operation {
@@ -133,6 +148,9 @@ struct pm_trace_buffer {
     char stream[4096];
     _Atomic uint64_t offset; /* where `records` belong in the stream */
     _Atomic uint64_t used;
+    /* The last call has no LEAVE yet. If the word at offset `watched` of the rank's counter page
+     * has grown past `ticks_before`, it has returned after that many ticks. */
+    volatile uint64_t watched, ticks_before;
     uint8_t records[PM_TRACE_BUFFER_BYTES];
 };
 

@@ -52,7 +52,7 @@ def wrappers(call: Call, types: list[str], rules: Rules) -> str:
     parameters = ", ".join(f"{kind} ${i + 1}" for i, kind in enumerate(types))
     arguments = ", ".join(f"${i + 1}" for i in range(len(types)))
     forward = f"((int (*)({parameters}))next)({arguments})"
-    found = f"result != MPI_SUCCESS || {call.rule}"
+    failed = f"result == MPI_SUCCESS && !({call.rule})" if call.kind == "poll" else "false"
     recorded = [
         f"struct pm_stream *s = pm_trace_enter(PM_{call.name}, (uintptr_t)__builtin_dwarf_cfa());",
         f"if (!s) return {forward};",
@@ -60,7 +60,7 @@ def wrappers(call: Call, types: list[str], rules: Rules) -> str:
         f"int result = {forward};",
         *(f"if (result == MPI_SUCCESS) {{ {line} }}" for line in code("success")),
         *code("after"),
-        f"pm_trace_leave_poll(s, {found});" if call.kind == "poll" else "pm_trace_leave(s);",
+        f"pm_trace_leave(s, {failed});",
         "return result;",
     ]
     lines = code("first") + (recorded if call.timed else [f"return {forward};"])

@@ -31,6 +31,7 @@ static int start(const struct pm_layer_host *host)
     int level = MPI_THREAD_MULTIPLE;
 
     pm_tracer.host = host;
+    pm_tracer.page = host->page;
     pm_tracer.clock = host->page->run.clock;
     if (!find_mpi(host)) {
         host->warn("no trace: this MPI library lacks functions of MPI 3.0");
@@ -38,7 +39,7 @@ static int start(const struct pm_layer_host *host)
     }
     pm_tracer.mpi.Query_thread(&level);
     pm_tracer.concurrent = level == MPI_THREAD_MULTIPLE;
-    if (pm_streams_start() < 0)
+    if (pm_streams_start(pm_trace_rest) < 0)
         return -1;
     atomic_store(&pm_tracer.recording, true);
     pm_comm_serial(pm_own_stream, pm_tracer.world);

@@ -136,8 +136,7 @@ void pm_trace_collective(struct pm_stream *s, enum pm_operation operation, int r
 {
     take_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, operation, root), request,
               persistent);
-    if (!persistent && operation != PM_OP_BARRIER)
-        pm_trace_await_bytes(s);
+    s->wants_bytes = !persistent && operation != PM_OP_BARRIER;
 }
 
 void pm_trace_copy(struct pm_stream *s, MPI_Comm parent, enum pm_object kind, uintptr_t handle,

@@ -21,6 +21,7 @@ _Thread_local struct pm_stream *pm_own_stream;
 
 static pthread_mutex_t streams_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t owner;
+static void (*on_release)(struct pm_stream *);
 static struct pm_stream *streams[PM_TRACE_THREADS];
 static int stream_count;
 
@@ -113,7 +114,6 @@ void pm_stream_flush(struct pm_stream *s)
     /* In this order, a death in between leaves nothing to be rescued into the wrong place. */
     pm_stream_commit(s, s->buffer->records);
     s->buffer->offset += size;
-    s->failed_poll = NULL;
     pthread_setcancelstate(cancellable, NULL);
     errno = saved;
 }
@@ -168,10 +168,10 @@ static void release(void *stream)
     if (!atomic_load(&pm_tracer.recording)) /* in the child of a fork, the lock may be held */
         return;
     pthread_mutex_lock(&streams_lock);
+    on_release(s);
     s->taken = s->thread == 0;
     s->frame = 0;
     s->lane = NULL;
-    s->bytes = NULL;
     pthread_mutex_unlock(&streams_lock);
 }
 
@@ -242,7 +242,7 @@ static void remove_earlier_threads(void)
     while (unlink(path) == 0);
 }
 
-int pm_streams_start(void)
+int pm_streams_start(void (*parting)(struct pm_stream *))
 {
     const struct pm_page *page = pm_tracer.host->page;
     char link[64];
@@ -264,6 +264,7 @@ int pm_streams_start(void)
     snprintf(folder, sizeof folder, "%s/raw/%016" PRIx64, page->run.trace, model.launch);
     make_folders(folder);
     remove_earlier_threads();
+    on_release = parting;
     room = read_limit();
 
     model.first.ns = pm_clock_ns(CLOCK_REALTIME);

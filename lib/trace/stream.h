@@ -21,10 +21,12 @@ struct pm_stream {
     uintptr_t frame; /* 0 outside MPI */
     unsigned slot;
     uint32_t types_freed, comms_freed; /* the tracer's, as the call began */
-    uint64_t entered, polls;
-    uint8_t *failed_poll;  /* its LEAVE record, which the next poll may take back; or NULL */
-    const uint64_t *bytes; /* the monitor's counter, which will tell a collective's size */
-    uint64_t bytes_before;
+    uint64_t polls; /* calls that it stands for; 0 once its LEAVE is written */
+    bool spinning;  /* it was a poll that failed */
+    bool wants_bytes;
+    const struct pm_counter *counter; /* the monitor's, or NULL if that does not time the call */
+    uint64_t ticks_before, bytes_before;
+    uint64_t left; /* without a counter, the tick of its return */
     const struct pm_lane *lane;
 
     struct {
@@ -45,8 +47,9 @@ struct pm_stream {
 
 extern _Thread_local struct pm_stream *pm_own_stream;
 
-/* Makes the run's folder and the calling thread's stream, or warns and returns -1. */
-int pm_streams_start(void);
+/* Makes the run's folder and the calling thread's stream, or warns and returns -1. A thread that
+ * ends calls `parting` with its stream. */
+int pm_streams_start(void (*parting)(struct pm_stream *));
 
 /* Gives the calling thread a stream: that of a thread that has ended, or a new one. May be NULL. */
 struct pm_stream *pm_stream_adopt(void);
@@ -75,16 +78,7 @@ pm_stream_encode(struct pm_stream *s, enum pm_record_type type, const uint64_t *
 {
     if (__builtin_expect(s->cursor >= s->full, 0))
         pm_stream_flush(s);
-    uint8_t *to = s->cursor;
-    *to++ = type;
-#pragma GCC unroll 6
-    for (int i = 0; i < pm_record_shapes[type].numbers; i++) {
-        uint64_t number = numbers[i];
-        for (; number > 0x7f; number >>= 7)
-            *to++ = number | 0x80;
-        *to++ = number;
-    }
-    return to;
+    return pm_record_encode(s->cursor, type, numbers);
 }
 
 #define PM_ENCODE(s, type, ...)                                                                    \

@@ -27,6 +27,7 @@ extern struct pm_tracer {
     enum pm_clock_kind clock;
     _Atomic uint32_t types_freed, comms_freed; /* a change says that a handle may be stale */
     const struct pm_layer_host *host;
+    const struct pm_page *page;
     pthread_mutex_t lock; /* for the tables of handles, if `concurrent` */
     MPI_Comm world, comm_null;
     struct {

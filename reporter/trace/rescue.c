@@ -22,6 +22,24 @@ static void stamp(int fd, struct pm_trace_header *header)
         return; /* the trace then ends at the rank's last record */
 }
 
+static void add_last_leave(struct pm_trace_buffer *buffer, const struct pm_trace_header *header)
+{
+    char path[PATH_MAX];
+    uint64_t ticks = 0;
+
+    snprintf(path, sizeof path, "%.*s/%d.page", PM_TRACE_TEXT, header->run_dir, header->pid);
+    int page = buffer->watched ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
+    if (page < 0)
+        return;
+    if (pread(page, &ticks, sizeof ticks, (off_t)buffer->watched) == sizeof ticks &&
+        ticks > buffer->ticks_before && buffer->used + 16 < sizeof buffer->records) {
+        uint64_t numbers[PM_TRACE_NUMBERS] = {ticks - buffer->ticks_before, 1};
+        uint8_t *end = pm_record_encode(buffer->records + buffer->used, PM_RECORD_LEAVE, numbers);
+        buffer->used = end - buffer->records;
+    }
+    close(page);
+}
+
 /* `stream` is NULL to take the buffer's word for where it belongs. */
 static void rescue(const char *path, const char *stream)
 {
@@ -37,9 +55,10 @@ static void rescue(const char *path, const char *stream)
     }
     if (to >= 0 && read(to, &header, sizeof header) == sizeof header &&
         memcmp(header.magic, PM_TRACE_MAGIC, sizeof header.magic) == 0 &&
-        header.ending == PM_ENDING_OPEN &&
-        pwrite(to, buffer->records, buffer->used, (off_t)buffer->offset) == (ssize_t)buffer->used) {
-        if (!stream)
+        header.ending == PM_ENDING_OPEN) {
+        add_last_leave(buffer, &header);
+        ssize_t size = (ssize_t)buffer->used;
+        if (pwrite(to, buffer->records, size, (off_t)buffer->offset) == size && !stream)
             stamp(to, &header);
         unlink(path);
     }

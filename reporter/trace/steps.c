@@ -41,12 +41,6 @@ static void read_call(const struct pm_archive *archive, struct pm_player *p)
     step->calls = 1;
     step->bytes = 0;
     while (next_record(p, &record)) {
-        if (record.type == PM_RECORD_ENTER || record.type == PM_RECORD_END) {
-            /* An exception or a longjmp left the call, nobody knows when. */
-            put_back(p, &record);
-            step->left = step->time;
-            return;
-        }
         if (record.type == PM_RECORD_LEAVE) {
             step->left = pass(archive, p, record.number[0]);
             step->calls = record.number[1];
@@ -58,8 +52,6 @@ static void read_call(const struct pm_archive *archive, struct pm_player *p)
                 put_back(p, &record);
             return;
         }
-        if (record.type == PM_RECORD_REGION)
-            p->tick += record.number[1];
         if (record.type == PM_RECORD_REGION || record.type >= PM_RECORD_SEND)
             PM_APPEND(step->details, record);
     }
