@@ -48,38 +48,121 @@ static __attribute__((noinline)) void name_site(struct pm_stream *s, unsigned sl
 
 /* Reading the clock would be half of what the trace adds to a call. The monitor reads it anyway,
  * just after our wrapper returns, so a call's LEAVE is written later from the monitor's counter. */
-static inline void settle(struct pm_stream *s, uint64_t now)
+PM_TRACE_INLINE uint64_t last_call_ticks(const struct pm_stream *s, uint64_t now)
+{
+    uint64_t ticks = s->counter ? s->counter->ticks - s->buffer->ticks_before : s->left - s->time;
+    uint64_t most = now > s->time ? now - s->time : 0;
+
+    return ticks < most ? ticks : most;
+}
+
+PM_TRACE_INLINE uint8_t *put_bytes(const struct pm_stream *s, uint8_t *to)
+{
+    if (!s->wants_bytes || !s->counter)
+        return to;
+    return PM_PUT(to, BYTES, s->counter->bytes - s->bytes_before);
+}
+
+static __attribute__((noinline)) void settle(struct pm_stream *s, uint64_t now)
 {
     if (!s->polls)
         return;
-    const struct pm_counter *counter = s->counter;
-    uint64_t left = counter ? s->time + counter->ticks - s->ticks_before : s->left;
+    uint64_t ticks = last_call_ticks(s, now);
+    uint8_t *to = put_bytes(s, pm_stream_room(s));
 
     s->buffer->watched = 0;
-    PM_RECORD(s, LEAVE, advance(&s->time, left < now ? left : now), s->polls);
-    if (counter && s->wants_bytes)
-        PM_RECORD(s, BYTES, counter->bytes - s->bytes_before);
+    pm_stream_commit(s, PM_PUT(to, LEAVE, ticks, s->polls));
+    s->time += ticks;
     s->polls = 0;
+    s->spinning = false;
 }
 
-static inline void watch_counter(struct pm_stream *s, const struct pm_counter *counter)
+PM_TRACE_INLINE void begin_call(struct pm_stream *s, unsigned slot, uint64_t now, uint64_t useful,
+                                const struct pm_counter *counter)
 {
+    struct pm_trace_buffer *buffer = s->buffer;
+    uint64_t ticks = last_call_ticks(s, now);
+
+    if (__builtin_expect(s->polls == 1 && s->time + ticks + useful == now, 1)) {
+        uint8_t *to = put_bytes(s, pm_stream_room(s));
+        buffer->watched = 0;
+        pm_stream_commit(s, PM_PUT(to, NEXT, ticks, slot, useful));
+        s->time = now;
+    } else {
+        settle(s, now);
+        PM_RECORD(s, ENTER, slot, advance(&s->time, now), useful);
+        s->polls = 1;
+    }
     s->counter = counter;
     s->wants_bytes = false;
-    if (!counter)
-        return;
-    s->bytes_before = counter->bytes;
-    s->buffer->ticks_before = s->ticks_before = counter->ticks;
-    s->buffer->watched = (uintptr_t)&counter->ticks - (uintptr_t)pm_tracer.page;
+    if (counter) {
+        s->bytes_before = counter->bytes;
+        buffer->ticks_before = counter->ticks;
+        buffer->watched = (uintptr_t)&counter->ticks - (uintptr_t)pm_tracer.page;
+    }
 }
 
-static inline struct pm_stream *own_stream(void)
+/* A call that the monitor does not time, as when it is paused. */
+static __attribute__((noinline)) void enter_untimed(struct pm_stream *s, int call)
 {
-    struct pm_stream *s = pm_own_stream;
+    uint64_t now = pm_clock_read(pm_tracer.clock), key = call;
 
+    if (now >= s->flush_due)
+        pm_stream_flush(s);
+    if (s->spinning && key == s->key && !s->counter &&
+        (double)(now - s->left) * s->header.ns_per_tick < POLL_GAP_NS) {
+        s->polls++;
+        return;
+    }
+    if (is_new(s->sites_named, PM_SITES + call))
+        name_site(s, PM_SITES + call, call);
+    begin_call(s, PM_SITES + call, now, 0, NULL);
+    s->key = key;
+}
+
+static __attribute__((noinline)) void learn_site(struct pm_stream *s, struct pm_known_site *site,
+                                                 uint64_t key)
+{
+    site->key = key;
+    site->slot = pm_tracer.host->slot(key);
+    if (is_new(s->sites_named, site->slot))
+        name_site(s, site->slot, (int)(key % PM_CALLS_MAX));
+}
+
+/* `watch` is the lane's, which is running. */
+PM_TRACE_INLINE void enter_timed(struct pm_stream *s, const struct pm_lane *lane, uint64_t watch)
+{
+    uint64_t now = LOAD(lane->entered), key = LOAD(lane->key);
+    /* The monitor's own figure, so that the replay agrees with the report. Both watches run, and
+     * the difference of their zero points is the time outside MPI. */
+    uint64_t elapsed = LOAD(pm_tracer.page->elapsed);
+    uint64_t useful = elapsed & 1 && watch > elapsed ? advance(&s->useful, (watch - elapsed) / 2) : 0;
+
+    if (__builtin_expect(now >= s->flush_due, 0))
+        pm_stream_flush(s);
+    if (s->spinning && key == s->key && !useful) {
+        s->polls++;
+        return;
+    }
+    struct pm_known_site *site = &s->sites[key * UINT64_C(0x9e3779b97f4a7c15) >> 56];
+    if (__builtin_expect(site->key != key, 0))
+        learn_site(s, site, key);
+    s->key = key;
+    begin_call(s, site->slot, now, useful, &lane->counters[site->slot]);
+}
+
+static __attribute__((noinline)) struct pm_stream *other_stream(void)
+{
+    return pm_own_stream ? pm_own_stream : pm_stream_adopt();
+}
+
+/* A library that is loaded late reaches its thread-local variables only through a call. */
+PM_TRACE_INLINE struct pm_stream *own_stream(void)
+{
     if (!LOAD(pm_tracer.recording))
         return NULL;
-    return s ? s : pm_stream_adopt();
+    return __builtin_thread_pointer() == pm_tracer.first_thread ? pm_tracer.first_stream
+                                                                : other_stream();
 }
 
 struct pm_stream *pm_trace_enter(int call, uintptr_t frame)
@@ -91,42 +174,16 @@ struct pm_stream *pm_trace_enter(int call, uintptr_t frame)
     if (!s || frame < s->frame)
         return NULL;
     s->frame = frame;
-    s->types_freed = LOAD(pm_tracer.types_freed);
-    s->comms_freed = LOAD(pm_tracer.comms_freed);
-    if (!s->lane)
+    s->freed = LOAD(pm_tracer.freed);
+    if (__builtin_expect(!s->lane, 0))
         s->lane = pm_tracer.host->lane();
 
-    const struct pm_lane *lane = s->lane;
-    const struct pm_counter *counter = NULL;
-    uint64_t watch = lane ? LOAD(lane->mpi) : 0, now, useful = 0;
-    unsigned slot = PM_SITES + call;
-    if (watch & 1) {
-        /* The monitor's own figure, so that the replay agrees with the report. */
-        now = LOAD(lane->entered);
-        slot = LOAD(lane->slot);
-        counter = &lane->counters[slot];
-        uint64_t elapsed = pm_watch_value(LOAD(pm_tracer.page->elapsed), now);
-        uint64_t mpi = pm_watch_value(watch, now);
-        useful = advance(&s->useful, elapsed > mpi ? elapsed - mpi : 0);
-    } else { /* paused, or a thread without a lane */
-        now = pm_clock_read(pm_tracer.clock);
-    }
-
-    if (s->spinning && slot == s->slot && !useful && counter == s->counter &&
-        (counter || (double)(now - s->left) * s->header.ns_per_tick < POLL_GAP_NS)) {
-        s->polls++;
-    } else {
-        settle(s, now);
-        if (is_new(s->sites_named, slot))
-            name_site(s, slot, call);
-        PM_RECORD(s, ENTER, slot, advance(&s->time, now), useful);
-        watch_counter(s, counter);
-        s->slot = slot;
-        s->polls = 1;
-    }
+    uint64_t watch = s->lane ? LOAD(s->lane->mpi) : 0;
+    if (__builtin_expect(watch & 1, 1))
+        enter_timed(s, s->lane, watch);
+    else
+        enter_untimed(s, call);
     s->spinning = false;
-    if (now >= s->flush_due)
-        pm_stream_flush(s);
     return s;
 }
 
@@ -152,13 +209,11 @@ void pm_trace_region(int index, bool begin)
     }
     /* In a callback from MPI, the region is shown at the return from that call. */
     PM_RECORD(s, REGION, index, s->frame ? 0 : advance(&s->time, now), begin);
-    s->spinning = false;
 }
 
 void pm_trace_rest(struct pm_stream *s)
 {
     settle(s, pm_clock_read(pm_tracer.clock));
-    s->spinning = false;
 }
 
 void pm_trace_end(struct pm_stream *s)

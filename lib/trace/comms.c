@@ -10,7 +10,8 @@
 
 struct object {
     uint32_t serial;
-    uint64_t identity, sequence;
+    uint64_t identity;
+    uint64_t *sequence; /* apart, so that it stays in place for the threads that know it */
     int rank, sizes[2]; /* of the local and the remote group */
     int *members;       /* world ranks of both */
 };
@@ -24,6 +25,9 @@ static struct pm_map objects = PM_MAP(struct object);       /* by handle and kin
 static struct pm_map precedents = PM_MAP(uint64_t);         /* by hash of the members and tag */
 static struct pm_map topologies = PM_MAP(struct neighbors); /* by serial */
 static uint32_t serials;
+
+enum { RECENT = 64 };
+static uintptr_t last_freed[RECENT]; /* by the tracer's count */
 
 static void *or_fail(void *memory)
 {
@@ -107,7 +111,9 @@ static void forget(enum pm_object kind, uintptr_t handle)
         pm_map_remove(&topologies, neighbors);
     }
     free(object->members);
+    free(object->sequence);
     pm_map_remove(&objects, object);
+    pm_tracer.freed++;
 }
 
 /* Takes over the members. */
@@ -121,7 +127,7 @@ static struct object *define(struct pm_stream *s, enum pm_object kind, uintptr_t
         return NULL;
     }
     *entry = object;
-    if (entry->members) {
+    if (entry->members && (entry->sequence = or_fail(calloc(1, sizeof *entry->sequence)))) {
         entry->serial = ++serials;
         record_object(s, entry);
     }
@@ -138,30 +144,33 @@ static struct object *define_by_members(struct pm_stream *s, MPI_Comm comm, int 
     return define(s, PM_OBJECT_COMM, (uintptr_t)comm, object);
 }
 
+static bool just_freed(const struct pm_stream *s, uintptr_t handle)
+{
+    uint64_t freed = pm_tracer.freed;
+
+    for (uint64_t i = s->freed + 1; i <= freed; i++)
+        if (i > s->freed + RECENT || last_freed[i % RECENT] == handle)
+            return true;
+    return false;
+}
+
 static struct object *find(struct pm_stream *s, enum pm_object kind, uintptr_t handle)
 {
     struct object *object = pm_map_get(&objects, handle, kind);
 
     /* It is predefined or was made out of sight, unless another thread has just freed it. */
-    if (!object && kind == PM_OBJECT_COMM && s->comms_freed == pm_tracer.comms_freed)
+    if (!object && kind == PM_OBJECT_COMM && !just_freed(s, handle))
         return define_by_members(s, (MPI_Comm)handle, -1);
     return object;
 }
 
-uint32_t pm_comm_serial(struct pm_stream *s, MPI_Comm comm)
+void pm_learn_comm(struct pm_stream *s, struct pm_known_comm *known, MPI_Comm comm)
 {
-    unsigned place = (uint32_t)((uintptr_t)comm * 0x9e3779b1U) >> 24 & (PM_KNOWN_COMMS - 1);
-    __typeof__(s->comms[0]) *known = &s->comms[place];
-
-    if (known->handle != comm || known->comms_freed != s->comms_freed) {
-        pm_tracer_lock();
-        const struct object *object = find(s, PM_OBJECT_COMM, (uintptr_t)comm);
-        known->serial = object ? object->serial : 0;
-        known->comms_freed = s->comms_freed;
-        known->handle = comm;
-        pm_tracer_unlock();
-    }
-    return known->serial;
+    pm_tracer_lock();
+    const struct object *object = find(s, PM_OBJECT_COMM, (uintptr_t)comm);
+    *known = (struct pm_known_comm){comm, object ? object->serial : 0, s->freed,
+                                    object ? object->sequence : NULL};
+    pm_tracer_unlock();
 }
 
 static void ask_neighbors(MPI_Comm comm, int rank, struct neighbors *found)
@@ -197,10 +206,10 @@ struct pm_turn pm_next_turn(struct pm_stream *s, enum pm_object kind, uintptr_t 
 
     pm_tracer_lock();
     struct object *object = find(s, kind, handle);
-    if (object) {
+    if (object && object->serial) {
         turn.comm = object->serial;
         turn.root = root >= 0 ? root + 1 : 0;
-        turn.sequence = object->sequence++;
+        turn.sequence = (*object->sequence)++;
     }
     if (turn.comm && operation == PM_OP_NEIGHBORS) {
         struct neighbors *neighbors = or_fail(pm_map_put(&topologies, turn.comm, 0));
@@ -211,7 +220,7 @@ struct pm_turn pm_next_turn(struct pm_stream *s, enum pm_object kind, uintptr_t 
     return turn;
 }
 
-void pm_record_turn(struct pm_stream *s, struct pm_turn turn, uint64_t request, uint64_t repetition)
+void pm_record_turn(struct pm_stream *s, struct pm_turn turn, bool request, uint64_t repetition)
 {
     if (!turn.comm) {
         PM_RECORD(s, UNKNOWN, 0);
@@ -253,7 +262,7 @@ void pm_comm_derived(struct pm_stream *s, MPI_Comm parent, MPI_Comm comm)
     struct pm_turn turn = pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)parent, PM_OP_CREATE, -1);
     struct object object = {0};
 
-    pm_record_turn(s, turn, 0, 0);
+    pm_record_turn(s, turn, false, 0);
     if (comm == pm_tracer.comm_null)
         return;
     uint64_t hash = ask_members(comm, &object);
@@ -271,7 +280,7 @@ void pm_comm_grouped(struct pm_stream *s, MPI_Comm comm, int tag)
     pm_tracer_lock();
     define_by_members(s, comm, tag);
     pm_tracer_unlock();
-    pm_record_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, PM_OP_CREATE, -1), 0, 0);
+    pm_record_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, PM_OP_CREATE, -1), false, 0);
 }
 
 void pm_object_freed(enum pm_object kind, uintptr_t handle)
@@ -280,6 +289,6 @@ void pm_object_freed(enum pm_object kind, uintptr_t handle)
         return;
     pm_tracer_lock();
     forget(kind, handle);
-    pm_tracer.comms_freed++;
+    last_freed[++pm_tracer.freed % RECENT] = handle;
     pm_tracer_unlock();
 }

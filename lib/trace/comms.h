@@ -20,15 +20,25 @@ struct pm_turn {
     uint64_t sequence;
 };
 
-/* The serial number, or 0 for a communicator that reaches outside MPI_COMM_WORLD. */
-uint32_t pm_comm_serial(struct pm_stream *s, MPI_Comm comm);
+void pm_learn_comm(struct pm_stream *s, struct pm_known_comm *known, MPI_Comm comm);
+
+/* Its serial is 0 for a communicator that reaches outside MPI_COMM_WORLD. */
+PM_TRACE_INLINE const struct pm_known_comm *pm_known_comm(struct pm_stream *s, MPI_Comm comm)
+{
+    unsigned place = (uint32_t)((uintptr_t)comm * 0x9e3779b1U) >> 24 & (PM_KNOWN_COMMS - 1);
+    struct pm_known_comm *known = &s->comms[place];
+
+    if (__builtin_expect(known->handle != comm || known->freed != s->freed, 0))
+        pm_learn_comm(s, known, comm);
+    return known;
+}
 
 /* Counts one more collective on the object. `root` is negative if there is none. */
 struct pm_turn pm_next_turn(struct pm_stream *s, enum pm_object kind, uintptr_t handle,
                             enum pm_operation operation, int root);
 
 /* Records it, with the neighbors that it receives from. */
-void pm_record_turn(struct pm_stream *s, struct pm_turn turn, uint64_t request,
+void pm_record_turn(struct pm_stream *s, struct pm_turn turn, bool request,
                     uint64_t repetition);
 
 /* A new object with the members of `parent`, made in that one's `turn`. It need not be usable yet.

@@ -1,8 +1,9 @@
 /* The raw trace, version 1: what the layer writes and popmeter-trace reads.
  *
  * Each thread has one stream, DIR/raw/LAUNCH/RANK.THREAD: a header, then records. A record is a
- * byte for its type, its numbers (LEB128), then its texts (each ends in a zero). Times are ticks
- * since the stream's previous time. A stream may end anywhere, also within a record.
+ * byte for its type, its numbers (LEB128), then its texts (each ends in a zero). If PM_RECORD_PACKED
+ * is set in the type, the numbers are bit fields instead, the lowest first. Times are ticks since
+ * the stream's previous time. A stream may end anywhere, also within a record.
  *
  * Streams are kept, so this is a stored format: add record types at the end, and raise the version
  * for any other change.
@@ -10,8 +11,10 @@
 #ifndef PM_TRACE_FORMAT_H
 #define PM_TRACE_FORMAT_H
 
+#include <endian.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <string.h>
 
 #define PM_TRACE_MAGIC "poptrace"
 #define PM_TRACE_BUFFER_SUFFIX ".trace"
@@ -29,8 +32,9 @@ enum {
 };
 
 /* `comm` is a serial number within the rank, and `peer` a rank in that communicator (or in its
- * remote group). `request` is a serial number times PM_TRACE_THREADS plus the thread that began it.
- * `useful` is the rank's useful time since the previous such figure. */
+ * remote group). `useful` is the rank's useful time since the previous such figure. `request` is
+ * the request's count in its stream, from 1, times PM_TRACE_THREADS, plus that stream's thread. In
+ * the record that starts it, 1 stands for that number. */
 enum pm_record_type {
     PM_RECORD_SITE = 1,    /* slot, offset; texts: call, module */
     PM_RECORD_REGION_NAME, /* index; text */
@@ -38,7 +42,7 @@ enum pm_record_type {
     PM_RECORD_MEMBERS,     /* world rank, stride (32-bit), count: both groups of the last COMM */
     PM_RECORD_ENTER,       /* slot, time, useful */
     PM_RECORD_LEAVE,       /* time, calls (more than one for a run of polls) */
-    PM_RECORD_BYTES,       /* bytes that the collective just left contributed */
+    PM_RECORD_NEXT, /* time, slot, time: a LEAVE of one call, and an ENTER after useful time only */
     PM_RECORD_REGION,      /* index, time, 1 for a begin */
     PM_RECORD_END,         /* time, useful */
     /* The rest stand between ENTER and LEAVE. */
@@ -54,30 +58,63 @@ enum pm_record_type {
     PM_RECORD_COLLECTIVE, /* comm, pm_operation, root + 1, request or 0, sequence, repetition */
     PM_RECORD_NEIGHBOR,   /* peer that the last COLLECTIVE receives from */
     PM_RECORD_UNKNOWN,    /* communication that cannot be followed, as with another world */
-    PM_RECORD_TYPES
+    PM_RECORD_BYTES, /* that the call's collective contributed */
+    PM_RECORD_DONE_LATELY, /* a DONE for this stream's request, so many before its latest */
+    PM_RECORD_TYPES,
+    PM_RECORD_PACKED = 0x80,
 };
 
 struct pm_record_shape {
     uint8_t numbers, texts;
+    uint8_t packed_bytes, bits[PM_TRACE_NUMBERS]; /* with the type's byte; 0 if it is never packed */
 };
 
 static const struct pm_record_shape pm_record_shapes[PM_RECORD_TYPES] = {
-    [PM_RECORD_SITE] = {2, 2},       [PM_RECORD_REGION_NAME] = {1, 1}, [PM_RECORD_COMM] = {5, 0},
-    [PM_RECORD_MEMBERS] = {3, 0},    [PM_RECORD_ENTER] = {3, 0},       [PM_RECORD_LEAVE] = {2, 0},
-    [PM_RECORD_BYTES] = {1, 0},      [PM_RECORD_REGION] = {3, 0},      [PM_RECORD_END] = {2, 0},
-    [PM_RECORD_SEND] = {6, 0},       [PM_RECORD_RECEIVE] = {3, 0},     [PM_RECORD_PROBE] = {3, 0},
-    [PM_RECORD_POST] = {4, 0},       [PM_RECORD_POST_ANY] = {4, 0},    [PM_RECORD_DONE] = {1, 0},
-    [PM_RECORD_MATCHED] = {3, 0},    [PM_RECORD_CANCELLED] = {1, 0},   [PM_RECORD_FREED] = {1, 0},
-    [PM_RECORD_COLLECTIVE] = {6, 0}, [PM_RECORD_NEIGHBOR] = {1, 0},
+    [PM_RECORD_SITE] = {.numbers = 2, .texts = 2},
+    [PM_RECORD_REGION_NAME] = {.numbers = 1, .texts = 1},
+    [PM_RECORD_COMM] = {.numbers = 5},
+    [PM_RECORD_MEMBERS] = {.numbers = 3},
+    [PM_RECORD_ENTER] = {.numbers = 3},
+    [PM_RECORD_LEAVE] = {.numbers = 2},
+    [PM_RECORD_NEXT] = {3, 0, 6, {16, 11, 13}},
+    [PM_RECORD_REGION] = {.numbers = 3},
+    [PM_RECORD_END] = {.numbers = 2},
+    [PM_RECORD_SEND] = {6, 0, 8, {6, 12, 15, 1, 20, 2}},
+    [PM_RECORD_RECEIVE] = {3, 0, 6, {8, 16, 16}},
+    [PM_RECORD_PROBE] = {.numbers = 3},
+    [PM_RECORD_POST] = {4, 0, 6, {7, 16, 16, 1}},
+    [PM_RECORD_POST_ANY] = {4, 0, 3, {15, 0, 0, 1}},
+    [PM_RECORD_DONE] = {.numbers = 1},
+    [PM_RECORD_MATCHED] = {.numbers = 3},
+    [PM_RECORD_CANCELLED] = {.numbers = 1},
+    [PM_RECORD_FREED] = {.numbers = 1},
+    [PM_RECORD_COLLECTIVE] = {6, 0, 7, {8, 5, 11, 1, 23, 0}},
+    [PM_RECORD_NEIGHBOR] = {.numbers = 1},
+    [PM_RECORD_BYTES] = {1, 0, 2, {8}},
+    [PM_RECORD_DONE_LATELY] = {1, 0, 2, {8}},
 };
 
-/* Writes a record's type and numbers, and returns their end. */
+/* Writes a record's type and numbers, and returns their end. It may write up to 8 bytes past that.
+ * With a constant `type`, a packed record is a few shifts and one store. */
 static inline __attribute__((always_inline)) uint8_t *
 pm_record_encode(uint8_t *to, enum pm_record_type type, const uint64_t *numbers)
 {
+    const struct pm_record_shape *shape = &pm_record_shapes[type];
+    uint64_t word = 0, excess = !shape->packed_bytes;
+
+#pragma GCC unroll 6
+    for (int i = shape->numbers - 1; i >= 0; i--) {
+        excess |= numbers[i] >> shape->bits[i];
+        word = word << shape->bits[i] | numbers[i];
+    }
+    if (__builtin_expect(!excess, 1)) {
+        word = htole64(word << 8 | PM_RECORD_PACKED | type);
+        memcpy(to, &word, sizeof word);
+        return to + shape->packed_bytes;
+    }
     *to++ = type;
 #pragma GCC unroll 6
-    for (int i = 0; i < pm_record_shapes[type].numbers; i++) {
+    for (int i = 0; i < shape->numbers; i++) {
         uint64_t number = numbers[i];
         for (; number > 0x7f; number >>= 7)
             *to++ = number | 0x80;

@@ -6,7 +6,7 @@
 
 static const int64_t ROUNDS_DEADLINE_NS = INT64_C(10000000000);
 
-struct pm_tracer pm_tracer = {.lock = PTHREAD_MUTEX_INITIALIZER};
+struct pm_tracer pm_tracer = {.freed = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
 pm_function pm_trace_next[PM_CALLS][2];
 
 static bool find_mpi(const struct pm_layer_host *host)
@@ -41,8 +41,11 @@ static int start(const struct pm_layer_host *host)
     pm_tracer.concurrent = level == MPI_THREAD_MULTIPLE;
     if (pm_streams_start(pm_trace_rest) < 0)
         return -1;
+    pm_tracer.first_thread = __builtin_thread_pointer();
+    pm_tracer.first_stream = pm_own_stream;
+    pm_own_stream->freed = pm_tracer.freed;
     atomic_store(&pm_tracer.recording, true);
-    pm_comm_serial(pm_own_stream, pm_tracer.world);
+    pm_known_comm(pm_own_stream, pm_tracer.world);
 
     for (int call = 0; call < PM_CALLS; call++) {
         for (int twin = 0; twin < 2; twin++) {

@@ -13,40 +13,45 @@ static bool is_wild(struct pm_envelope from)
 }
 
 /* The communicator's serial, or 0 if there is no message to record. */
-static uint32_t channel(struct pm_stream *s, struct pm_envelope envelope)
+PM_TRACE_INLINE uint32_t channel(struct pm_stream *s, struct pm_envelope envelope)
 {
     if (envelope.peer == MPI_PROC_NULL)
         return 0;
-    uint32_t comm = pm_comm_serial(s, envelope.comm);
+    uint32_t comm = pm_known_comm(s, envelope.comm)->serial;
     if (!comm)
         PM_RECORD(s, UNKNOWN, 0);
     return comm;
 }
 
-static void begin(struct pm_stream *s, MPI_Request handle, const struct pm_request *request)
+static __attribute__((noinline)) void learn_type(struct pm_stream *s, MPI_Datatype type,
+                                                 bool blocking)
 {
-    pm_request_follow(s, handle, request,
-                      request->persistent ? 0 : pm_request_record(s, request, 0));
+    MPI_Count size = 0;
+    /* Another thread may free the type while a send blocks. */
+    bool valid = !blocking || !pm_tracer.concurrent || s->freed == pm_tracer.freed;
+
+    if (valid)
+        pm_tracer.mpi.Type_size_x(type, &size);
+    s->type = (struct pm_known_type){type, valid ? s->freed : 0, size > 0 ? size : 0};
 }
 
 void pm_trace_send(struct pm_stream *s, enum pm_send_mode mode, MPI_Count count, MPI_Datatype type,
                    struct pm_envelope to, const MPI_Request *request, bool persistent)
 {
     uint32_t comm = channel(s, to);
-    MPI_Count size = 0;
 
     if (!comm)
         return;
-    /* With no data the type may be null, and another thread may free it during a blocking send. */
-    if (count > 0 && (request || s->types_freed == pm_tracer.types_freed))
-        pm_tracer.mpi.Type_size_x(type, &size);
-    uint64_t bytes = size > 0 ? (uint64_t)size * count : 0;
+    /* With no data, the type may be null. */
+    if (count > 0 && (s->type.handle != type || s->type.freed != s->freed))
+        learn_type(s, type, !request);
+    uint64_t bytes = s->type.size * count;
     if (!request) {
         PM_RECORD(s, SEND, comm, to.peer, to.tag, 0, bytes, mode);
         return;
     }
     struct pm_request send = {PM_RECORD_SEND, persistent, {{comm, to.peer, to.tag, mode, bytes}}};
-    begin(s, *request, &send);
+    pm_request_begin(s, *request, &send);
 }
 
 void pm_trace_post(struct pm_stream *s, struct pm_envelope from, MPI_Request request,
@@ -56,7 +61,7 @@ void pm_trace_post(struct pm_stream *s, struct pm_envelope from, MPI_Request req
                               persistent,
                               {{channel(s, from), from.peer, from.tag, 0, 0}}};
     if (post.comm)
-        begin(s, request, &post);
+        pm_request_begin(s, request, &post);
 }
 
 MPI_Status *pm_trace_status(struct pm_envelope from, MPI_Status *status, MPI_Status *spare)
@@ -126,16 +131,23 @@ static void take_turn(struct pm_stream *s, struct pm_turn turn, const MPI_Reques
                       bool persistent)
 {
     if (request && turn.comm)
-        begin(s, *request, &(struct pm_request){PM_RECORD_COLLECTIVE, persistent, .turn = turn});
+        pm_request_begin(s, *request, &(struct pm_request){PM_RECORD_COLLECTIVE, persistent, .turn = turn});
     else
-        pm_record_turn(s, turn, 0, 0);
+        pm_record_turn(s, turn, false, 0);
 }
 
 void pm_trace_collective(struct pm_stream *s, enum pm_operation operation, int root, MPI_Comm comm,
                          const MPI_Request *request, bool persistent)
 {
-    take_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, operation, root), request,
-              persistent);
+    const struct pm_known_comm *known = pm_known_comm(s, comm);
+
+    /* The usual case needs no lock. */
+    if (known->serial && !request && operation != PM_OP_NEIGHBORS && s->freed == pm_tracer.freed)
+        PM_RECORD(s, COLLECTIVE, known->serial, operation, root >= 0 ? root + 1 : 0, 0,
+                  (*known->sequence)++, 0);
+    else
+        take_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, operation, root), request,
+                  persistent);
     s->wants_bytes = !persistent && operation != PM_OP_BARRIER;
 }
 
@@ -150,5 +162,5 @@ void pm_trace_copy(struct pm_stream *s, MPI_Comm parent, enum pm_object kind, ui
 
 void pm_trace_joint(struct pm_stream *s, enum pm_object kind, uintptr_t handle)
 {
-    pm_record_turn(s, pm_next_turn(s, kind, handle, PM_OP_JOINT, -1), 0, 0);
+    pm_record_turn(s, pm_next_turn(s, kind, handle, PM_OP_JOINT, -1), false, 0);
 }

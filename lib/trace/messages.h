@@ -51,7 +51,7 @@ void pm_trace_joint(struct pm_stream *s, enum pm_object kind, uintptr_t handle);
 void pm_trace_start(struct pm_stream *s, int count, const MPI_Request *requests);
 
 /* These two run before the call. */
-void pm_trace_cancel(const MPI_Request *request);
+void pm_trace_cancel(const struct pm_stream *s, const MPI_Request *request);
 void pm_trace_request_free(struct pm_stream *s, const MPI_Request *request);
 
 /* Before a wait or test: remembers the handles, and returns the statuses to call MPI with. */

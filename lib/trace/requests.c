@@ -40,13 +40,13 @@ uint64_t pm_request_record(struct pm_stream *s, const struct pm_request *r, uint
     uint64_t number = ++s->requests * PM_TRACE_THREADS + s->thread;
 
     if (r->type == PM_RECORD_SEND)
-        PM_RECORD(s, SEND, r->comm, r->peer, r->tag, number, r->bytes, r->mode);
+        PM_RECORD(s, SEND, r->comm, r->peer, r->tag, 1, r->bytes, r->mode);
     else if (r->type == PM_RECORD_POST)
-        PM_RECORD(s, POST, r->comm, r->peer, r->tag, number);
+        PM_RECORD(s, POST, r->comm, r->peer, r->tag, 1);
     else if (r->type == PM_RECORD_POST_ANY)
-        PM_RECORD(s, POST_ANY, r->comm, 0, 0, number);
+        PM_RECORD(s, POST_ANY, r->comm, 0, 0, 1);
     else
-        pm_record_turn(s, r->turn, number, repetition);
+        pm_record_turn(s, r->turn, true, repetition);
     return number;
 }
 
@@ -68,6 +68,13 @@ void pm_request_follow(struct pm_stream *s, MPI_Request handle, const struct pm_
     pm_tracer_unlock();
 }
 
+__attribute__((flatten)) void pm_request_begin(struct pm_stream *s, MPI_Request handle,
+                                               const struct pm_request *request)
+{
+    pm_request_follow(s, handle, request,
+                      request->persistent ? 0 : pm_request_record(s, request, 0));
+}
+
 void pm_trace_start(struct pm_stream *s, int count, const MPI_Request *requests)
 {
     for (int i = 0; i < count; i++) {
@@ -85,10 +92,10 @@ void pm_trace_start(struct pm_stream *s, int count, const MPI_Request *requests)
     }
 }
 
-void pm_trace_cancel(const MPI_Request *request)
+void pm_trace_cancel(const struct pm_stream *s, const MPI_Request *request)
 {
     pm_tracer_lock();
-    struct entry *entry = request ? find(pm_own_stream, *request) : NULL;
+    struct entry *entry = request ? find(s, *request) : NULL;
     if (entry && entry->number) {
         undecided += !needs_status(entry);
         entry->cancelling = true;
@@ -112,10 +119,8 @@ void pm_trace_request_free(struct pm_stream *s, const MPI_Request *request)
     pm_tracer_unlock();
 }
 
-static bool make_room(struct pm_stream *s, int count)
+static __attribute__((noinline)) bool make_room(struct pm_stream *s, int count)
 {
-    if (count <= s->handle_room)
-        return true;
     free(s->handles);
     free(s->statuses);
     size_t room = count < 1 << 20 ? 2 * count : count;
@@ -131,7 +136,7 @@ MPI_Status *pm_trace_watch(struct pm_stream *s, int count, const MPI_Request *re
                            MPI_Status *statuses)
 {
     s->handle_count = 0;
-    if (count <= 0 || !requests || !make_room(s, count))
+    if (count <= 0 || !requests || (count > s->handle_room && !make_room(s, count)))
         return statuses;
     s->handle_count = count;
     if (count == 1)
@@ -159,7 +164,7 @@ bool pm_message_arrived(int result)
 }
 
 /* `status` is NULL if there is none. */
-static void complete(struct pm_stream *s, int index, const MPI_Status *status)
+static __attribute__((flatten)) void complete(struct pm_stream *s, int index, const MPI_Status *status)
 {
     if (index < 0 || index >= s->handle_count)
         return;
@@ -174,6 +179,8 @@ static void complete(struct pm_stream *s, int index, const MPI_Status *status)
         else if (entry->request.type == PM_RECORD_POST_ANY && status)
             PM_RECORD(s, MATCHED, entry->number, (uint32_t)status->MPI_SOURCE,
                       (uint32_t)status->MPI_TAG);
+        else if (entry->number % PM_TRACE_THREADS == (uint64_t)s->thread)
+            PM_RECORD(s, DONE_LATELY, s->requests - entry->number / PM_TRACE_THREADS);
         else
             PM_RECORD(s, DONE, entry->number);
         undecided -= needs_status(entry);
@@ -188,7 +195,7 @@ static void complete(struct pm_stream *s, int index, const MPI_Status *status)
 void pm_trace_completed_one(struct pm_stream *s, int result, const int *flag, const int *index,
                             const MPI_Status *status)
 {
-    if (pm_message_arrived(result) && (!flag || *flag))
+    if ((result == MPI_SUCCESS || pm_message_arrived(result)) && (!flag || *flag))
         complete(s, index ? *index : 0, status == MPI_STATUS_IGNORE ? NULL : status);
 }
 

@@ -23,7 +23,10 @@ struct pm_request {
 uint64_t pm_request_record(struct pm_stream *s, const struct pm_request *request,
                            uint64_t repetition);
 
-/* Follows a new handle. `number` is 0 if it has not started. */
+/* Follows a new handle, and records its start unless it is persistent. */
+void pm_request_begin(struct pm_stream *s, MPI_Request handle, const struct pm_request *request);
+
+/* Follows a new handle whose start is recorded under `number`. */
 void pm_request_follow(struct pm_stream *s, MPI_Request handle, const struct pm_request *request,
                        uint64_t number);
 

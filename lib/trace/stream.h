@@ -9,6 +9,24 @@
 
 enum { PM_KNOWN_COMMS = 16 };
 
+/* These two hold while `freed` is still the tracer's. */
+struct pm_known_comm {
+    MPI_Comm handle;
+    uint32_t serial;
+    uint64_t freed;
+    uint64_t *sequence; /* counts its collectives, which no two threads may call at once */
+};
+
+struct pm_known_type {
+    MPI_Datatype handle;
+    uint64_t freed, size;
+};
+
+struct pm_known_site {
+    uint64_t key;
+    unsigned slot;
+};
+
 struct pm_stream {
     uint8_t *cursor, *full; /* a record of any size fits while cursor < full */
     struct pm_trace_buffer *buffer;
@@ -19,20 +37,19 @@ struct pm_stream {
 
     /* The call in progress, or the last one. */
     uintptr_t frame; /* 0 outside MPI */
-    unsigned slot;
-    uint32_t types_freed, comms_freed; /* the tracer's, as the call began */
+    uint64_t key;    /* of its site */
+    uint64_t freed;  /* the tracer's, as the call began */
     uint64_t polls; /* calls that it stands for; 0 once its LEAVE is written */
     bool spinning;  /* it was a poll that failed */
     bool wants_bytes;
     const struct pm_counter *counter; /* the monitor's, or NULL if that does not time the call */
-    uint64_t ticks_before, bytes_before;
+    uint64_t bytes_before;
     uint64_t left; /* without a counter, the tick of its return */
     const struct pm_lane *lane;
 
-    struct {
-        MPI_Comm handle;
-        uint32_t serial, comms_freed;
-    } comms[PM_KNOWN_COMMS];
+    struct pm_known_comm comms[PM_KNOWN_COMMS];
+    struct pm_known_type type;
+    struct pm_known_site sites[256];
 
     /* What a wait or test was given, and statuses to lend it. */
     MPI_Request *handles;
@@ -66,23 +83,25 @@ void pm_streams_stop(void (*last_words)(struct pm_stream *));
 /* Adds the ticks around the barriers to the header of the first thread's completed file. */
 void pm_streams_note_rounds(uint64_t rounds[PM_TRACE_ROUNDS][2]);
 
-static inline void pm_stream_commit(struct pm_stream *s, uint8_t *end)
+#define PM_TRACE_INLINE static inline __attribute__((always_inline))
+
+/* Where to write up to PM_TRACE_RECORD_BYTES. They count once their end is committed. */
+PM_TRACE_INLINE uint8_t *pm_stream_room(struct pm_stream *s)
+{
+    if (__builtin_expect(s->cursor >= s->full, 0))
+        pm_stream_flush(s);
+    return s->cursor;
+}
+
+PM_TRACE_INLINE void pm_stream_commit(struct pm_stream *s, uint8_t *end)
 {
     s->cursor = end;
     atomic_store_explicit(&s->buffer->used, end - s->buffer->records, memory_order_release);
 }
 
-/* Writes a record's type and numbers, and returns their end for pm_stream_commit. */
-static inline __attribute__((always_inline)) uint8_t *
-pm_stream_encode(struct pm_stream *s, enum pm_record_type type, const uint64_t *numbers)
-{
-    if (__builtin_expect(s->cursor >= s->full, 0))
-        pm_stream_flush(s);
-    return pm_record_encode(s->cursor, type, numbers);
-}
-
-#define PM_ENCODE(s, type, ...)                                                                    \
-    pm_stream_encode(s, PM_RECORD_##type, (const uint64_t[PM_TRACE_NUMBERS]){__VA_ARGS__})
+#define PM_PUT(to, type, ...)                                                                      \
+    pm_record_encode(to, PM_RECORD_##type, (const uint64_t[PM_TRACE_NUMBERS]){__VA_ARGS__})
+#define PM_ENCODE(s, type, ...) PM_PUT(pm_stream_room(s), type, __VA_ARGS__)
 #define PM_RECORD(s, type, ...) pm_stream_commit(s, PM_ENCODE(s, type, __VA_ARGS__))
 
 #pragma GCC visibility pop

@@ -25,7 +25,9 @@ extern struct pm_tracer {
     atomic_bool recording;
     bool concurrent; /* MPI_THREAD_MULTIPLE */
     enum pm_clock_kind clock;
-    _Atomic uint32_t types_freed, comms_freed; /* a change says that a handle may be stale */
+    _Atomic uint64_t freed; /* counts from 1; a change says that a handle may be stale */
+    void *first_thread;     /* the initializing one, and its stream */
+    struct pm_stream *first_stream;
     const struct pm_layer_host *host;
     const struct pm_page *page;
     pthread_mutex_t lock; /* for the tables of handles, if `concurrent` */

@@ -81,6 +81,9 @@ bool pm_collective_begin(struct pm_engine *e, const struct pm_arrival *arrival,
         return false;
     part->role = PM_JOINING;
     part->gathering = g;
+    /* In an intercommunicator the root is of the other group. */
+    int offset = g->groups[1] && !view->side ? g->groups[0]->size : 0;
+    part->root = number[2] && number[2] <= (uint64_t)(g->size - offset) ? offset + (int)number[2] - 1 : -1;
     part->certain = !g->groups[1] &&
                     (operation == PM_OP_BARRIER ||
                      (bytes > 0 && (operation == PM_OP_ALLREDUCE || operation == PM_OP_ALLGATHER ||
@@ -90,7 +93,7 @@ bool pm_collective_begin(struct pm_engine *e, const struct pm_arrival *arrival,
         .request = number[3],
         .comm = view->comm,
         .operation = operation,
-        .peer = number[2] <= (uint64_t)g->size ? (int32_t)number[2] - 1 : -1,
+        .peer = part->root < 0 ? -1 : world_rank(g, part->root),
         .bytes = number[5] ? 0 : bytes,
     };
     pm_emit(e, p, part->event);
@@ -100,7 +103,7 @@ bool pm_collective_begin(struct pm_engine *e, const struct pm_arrival *arrival,
     g->members[part->member] = *arrival;
     g->last_time = pm_later(g->last_time, arrival->time);
     g->last_ideal = pm_later(g->last_ideal, arrival->ideal);
-    if (++g->arrived == g->size || part->member == part->event.peer)
+    if (++g->arrived == g->size || part->member == part->root)
         for (int i = 0; i < g->size; i++)
             pm_wake(e, world_rank(g, i));
     return true;
@@ -109,7 +112,7 @@ bool pm_collective_begin(struct pm_engine *e, const struct pm_arrival *arrival,
 int64_t pm_collective_patience(const struct pm_engine *e, const struct pm_part *part)
 {
     const struct pm_gathering *g = part->gathering;
-    int root = part->event.peer;
+    int root = part->root;
     enum flow flow = flow_of(part);
 
     if (g->arrived == g->size || (flow == TO_ROOT && part->member != root) ||
@@ -145,14 +148,14 @@ void pm_collective_finish(struct pm_engine *e, struct pm_player *p, const struct
     const struct pm_gathering *g = part->gathering;
     enum flow flow = flow_of(part);
 
-    if (part->abandoned || (flow == TO_ROOT && part->member != part->event.peer))
+    if (part->abandoned || (flow == TO_ROOT && part->member != part->root))
         return;
     if (part->certain) {
         e->findings.unmatched += g->arrived < g->size;
         note_precedences(e, p, part);
     }
     if (flow == FROM_ROOT) {
-        wait_for(e, p, g, part->event.peer);
+        wait_for(e, p, g, part->root);
     } else if (flow == FROM_NEIGHBORS) {
         for (size_t i = 0; i < part->neighbors.count; i++)
             wait_for(e, p, g, part->neighbors.at[i]);

@@ -28,7 +28,7 @@ struct pm_part {
     struct pm_event event;          /* to be emitted on completion */
     bool abandoned;                 /* its request was freed, so nobody waits */
     bool certain;                   /* a collective that all members must have entered */
-    int member;
+    int member, root; /* places in the gathering; -1 for no root */
     PM_LIST(int) neighbors;
 };
 
@@ -51,8 +51,7 @@ struct pm_open_region {
 struct pm_player {
     int row, rank, node;
     struct pm_reader reader;
-    struct pm_record ahead; /* read but not yet used, if `has_ahead` */
-    bool has_ahead, waiting;
+    bool waiting;
     uint64_t tick;
     int64_t now, ideal; /* of its last event */
     struct pm_step step;

@@ -14,7 +14,7 @@ enum pm_event_type {
     PM_EVENT_ENTER, /* a call or region: `name` */
     PM_EVENT_LEAVE, /* `name`, `since`; for a region, `peer` is the name of the one around it or 0
                      */
-    /* The rest come inside a call. `request` is 0 in a blocking one. */
+    /* The rest come inside a call. `request` is 0 in a blocking one; `peer` is a world rank. */
     PM_EVENT_SEND,      /* `comm`, `peer`, `tag`, `bytes` */
     PM_EVENT_SENT,      /* `request` */
     PM_EVENT_POST,      /* `request` */

@@ -81,7 +81,7 @@ bool pm_message_begin(struct pm_engine *e, const struct pm_arrival *arrival,
     if (peer >= (uint64_t)peers->size)
         return false;
     part->event.comm = view->comm;
-    part->event.peer = (int32_t)peer;
+    part->event.peer = peers->ranks[peer];
     part->event.tag = (int32_t)tag;
     part->event.bytes = sending ? record->number[4] : 0;
     part->event.type = sending ? PM_EVENT_SEND : PM_EVENT_POST;

@@ -37,7 +37,7 @@ static void define_locations(struct definer *d, const uint64_t *counts)
             archive->rows.at[archive->first_rows[rank]].node + 1, OTF2_UNDEFINED_LOCATION_GROUP);
     for (size_t i = 0; i < archive->rows.count; i++) {
         const struct pm_trace_header *header = &archive->rows.at[i].header;
-        OTF2_GlobalDefWriter_WriteLocation(d->out, i,
+        OTF2_GlobalDefWriter_WriteLocation(d->out, pm_otf2_location(archive, i),
                                            string(d, "Thread %d.%d", header->rank, header->thread),
                                            OTF2_LOCATION_TYPE_CPU_THREAD, counts[i], header->rank);
     }
@@ -90,7 +90,7 @@ static void define_communicators(struct definer *d)
     uint64_t *members = PM_NEW(uint64_t, archive->ranks);
 
     for (int rank = 0; rank < archive->ranks; rank++)
-        members[rank] = archive->first_rows[rank];
+        members[rank] = rank;
     OTF2_GlobalDefWriter_WriteGroup(d->out, 0, d->empty, OTF2_GROUP_TYPE_COMM_LOCATIONS,
                                     OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, archive->ranks,
                                     members);
@@ -99,7 +99,7 @@ static void define_communicators(struct definer *d)
         for (int k = 0; k < group->size; k++)
             members[k] = group->ranks[k];
         OTF2_GlobalDefWriter_WriteGroup(d->out, i + 1, d->empty, OTF2_GROUP_TYPE_COMM_GROUP,
-                                        OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, group->size,
+                                        OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_GLOBAL_MEMBERS, group->size,
                                         members);
     }
     free(members);

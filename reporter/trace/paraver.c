@@ -77,14 +77,9 @@ static void add_event(struct writer *w, int row, int64_t time, int type, int64_t
 
 static void add_collective(struct writer *w, const struct pm_event *event)
 {
-    const struct pm_archive *archive = w->archive;
-    const int *groups = archive->comms.at[event->comm].groups;
-
     add_event(w, event->row, event->time, PM_PRV_SEND_SIZE, (int64_t)event->bytes);
     add_event(w, event->row, event->time, PM_PRV_COMMUNICATOR, event->comm + 1);
-    if (groups[1] < 0 && event->peer >= 0 &&
-        archive->groups.at[groups[0]].ranks[event->peer] ==
-            archive->rows.at[event->row].header.rank)
+    if (event->peer == w->archive->rows.at[event->row].header.rank)
         add_event(w, event->row, event->time, PM_PRV_IS_ROOT, 1);
 }
 

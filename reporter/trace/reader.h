@@ -17,14 +17,17 @@ struct pm_reader {
     const char *path;
     uint64_t offset, size; /* of the next byte to fetch, and of the stream */
     size_t next, filled;
+    uint64_t request;       /* the latest that was started */
+    struct pm_record entry; /* the second half of a NEXT, if its type is set */
     bool damaged; /* it stopped at something that is not a record, or could not be read */
     uint8_t bytes[16 << 10];
 };
 
 /* Reads no further than `size`, so that all passes over a growing stream agree. */
-void pm_reader_open(struct pm_reader *reader, const char *path, uint64_t size);
+void pm_reader_open(struct pm_reader *reader, const char *path, uint64_t size, int thread);
 
-/* False at the end. A record that is cut short is the end. */
+/* False at the end, which a record that is cut short is too. Short forms are spelled out: there is
+ * no NEXT or DONE_LATELY, and each request has its number. */
 bool pm_reader_next(struct pm_reader *reader, struct pm_record *record);
 
 /* The offset in the stream just past the last record read. */

@@ -242,7 +242,7 @@ static void seat(struct pm_engine *e, int index)
     if (!row->path)
         return;
     p->tick = row->header.first.tick;
-    pm_reader_open(&p->reader, row->path, row->size);
+    pm_reader_open(&p->reader, row->path, row->size, row->header.thread);
     pm_read_step(e->archive, p);
     p->now = row->header.thread ? p->step.time
                                 : pm_clocks_time(e->archive, p->node, row->header.first.tick);

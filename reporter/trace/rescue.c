@@ -32,7 +32,7 @@ static void add_last_leave(struct pm_trace_buffer *buffer, const struct pm_trace
     if (page < 0)
         return;
     if (pread(page, &ticks, sizeof ticks, (off_t)buffer->watched) == sizeof ticks &&
-        ticks > buffer->ticks_before && buffer->used + 16 < sizeof buffer->records) {
+        ticks > buffer->ticks_before && buffer->used + 32 < sizeof buffer->records) {
         uint64_t numbers[PM_TRACE_NUMBERS] = {ticks - buffer->ticks_before, 1};
         uint8_t *end = pm_record_encode(buffer->records + buffer->used, PM_RECORD_LEAVE, numbers);
         buffer->used = end - buffer->records;

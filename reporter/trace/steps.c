@@ -2,21 +2,6 @@
 #include "reporter/trace/clocks.h"
 #include "reporter/trace/engine.h"
 
-static bool next_record(struct pm_player *p, struct pm_record *record)
-{
-    if (!p->has_ahead)
-        return pm_reader_next(&p->reader, record);
-    *record = p->ahead;
-    p->has_ahead = false;
-    return true;
-}
-
-static void put_back(struct pm_player *p, const struct pm_record *record)
-{
-    p->ahead = *record;
-    p->has_ahead = true;
-}
-
 static int64_t pass(const struct pm_archive *archive, struct pm_player *p, uint64_t ticks)
 {
     p->tick += ticks;
@@ -40,19 +25,15 @@ static void read_call(const struct pm_archive *archive, struct pm_player *p)
 
     step->calls = 1;
     step->bytes = 0;
-    while (next_record(p, &record)) {
+    while (pm_reader_next(&p->reader, &record)) {
         if (record.type == PM_RECORD_LEAVE) {
             step->left = pass(archive, p, record.number[0]);
             step->calls = record.number[1];
-            if (!next_record(p, &record))
-                return;
-            if (record.type == PM_RECORD_BYTES)
-                step->bytes = record.number[0];
-            else
-                put_back(p, &record);
             return;
         }
-        if (record.type == PM_RECORD_REGION || record.type >= PM_RECORD_SEND)
+        if (record.type == PM_RECORD_BYTES)
+            step->bytes = record.number[0];
+        else if (record.type == PM_RECORD_REGION || record.type >= PM_RECORD_SEND)
             PM_APPEND(step->details, record);
     }
     step->left = last_time(archive, p); /* the rank stood in this call when it died */
@@ -65,7 +46,7 @@ void pm_read_step(const struct pm_archive *archive, struct pm_player *p)
 
     step->details.count = 0;
     step->useful = 0;
-    while (next_record(p, &record)) {
+    while (pm_reader_next(&p->reader, &record)) {
         const uint64_t *number = record.number;
         const uint32_t *site;
         step->type = record.type;

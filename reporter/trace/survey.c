@@ -8,7 +8,7 @@
 #include "reporter/trace/reader.h"
 
 /* The shortest record that starts a request. */
-enum { REQUEST_BYTES = 5 };
+enum { REQUEST_BYTES = 3 };
 
 struct survey {
     struct pm_archive *archive;
@@ -217,7 +217,7 @@ static uint64_t read_row(struct survey *s, size_t index)
     s->comm = (struct pm_record){0};
     s->members.count = 0;
     row->last_tick = row->header.first.tick;
-    pm_reader_open(&reader, row->path, row->size);
+    pm_reader_open(&reader, row->path, row->size, row->header.thread);
     while (!s->failed && pm_reader_next(&reader, &record) && take(s, index, &record)) {
         sound = pm_reader_position(&reader);
         ended = record.type == PM_RECORD_END;
