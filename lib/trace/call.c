@@ -136,7 +136,8 @@ PM_TRACE_INLINE void enter_timed(struct pm_stream *s, const struct pm_lane *lane
     /* The monitor's own figure, so that the replay agrees with the report. Both watches run, and
      * the difference of their zero points is the time outside MPI. */
     uint64_t elapsed = LOAD(pm_tracer.page->elapsed);
-    uint64_t useful = elapsed & 1 && watch > elapsed ? advance(&s->useful, (watch - elapsed) / 2) : 0;
+    uint64_t useful =
+        elapsed & 1 && watch > elapsed ? advance(&s->useful, (watch - elapsed) / 2) : 0;
 
     if (__builtin_expect(now >= s->flush_due, 0))
         pm_stream_flush(s);

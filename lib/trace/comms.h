@@ -38,8 +38,7 @@ struct pm_turn pm_next_turn(struct pm_stream *s, enum pm_object kind, uintptr_t 
                             enum pm_operation operation, int root);
 
 /* Records it, with the neighbors that it receives from. */
-void pm_record_turn(struct pm_stream *s, struct pm_turn turn, bool request,
-                    uint64_t repetition);
+void pm_record_turn(struct pm_stream *s, struct pm_turn turn, bool request, uint64_t repetition);
 
 /* A new object with the members of `parent`, made in that one's `turn`. It need not be usable yet.
  */

@@ -1,9 +1,9 @@
 /* The raw trace, version 1: what the layer writes and popmeter-trace reads.
  *
  * Each thread has one stream, DIR/raw/LAUNCH/RANK.THREAD: a header, then records. A record is a
- * byte for its type, its numbers (LEB128), then its texts (each ends in a zero). If PM_RECORD_PACKED
- * is set in the type, the numbers are bit fields instead, the lowest first. Times are ticks since
- * the stream's previous time. A stream may end anywhere, also within a record.
+ * byte for its type, its numbers (LEB128), then its texts (each ends in a zero). If
+ * PM_RECORD_PACKED is set in the type, the numbers are bit fields instead, the lowest first. Times
+ * are ticks since the stream's previous time. A stream may end anywhere, also within a record.
  *
  * Streams are kept, so this is a stored format: add record types at the end, and raise the version
  * for any other change.
@@ -43,22 +43,22 @@ enum pm_record_type {
     PM_RECORD_ENTER,       /* slot, time, useful */
     PM_RECORD_LEAVE,       /* time, calls (more than one for a run of polls) */
     PM_RECORD_NEXT, /* time, slot, time: a LEAVE of one call, and an ENTER after useful time only */
-    PM_RECORD_REGION,      /* index, time, 1 for a begin */
-    PM_RECORD_END,         /* time, useful */
+    PM_RECORD_REGION, /* index, time, 1 for a begin */
+    PM_RECORD_END,    /* time, useful */
     /* The rest stand between ENTER and LEAVE. */
-    PM_RECORD_SEND,       /* comm, peer, tag, request or 0, bytes, pm_send_mode */
-    PM_RECORD_RECEIVE,    /* comm, peer, tag */
-    PM_RECORD_PROBE,      /* comm, peer, tag */
-    PM_RECORD_POST,       /* comm, peer, tag, request */
-    PM_RECORD_POST_ANY,   /* comm, 0, 0, request: a MATCHED names the peer and tag later */
-    PM_RECORD_DONE,       /* request */
-    PM_RECORD_MATCHED,    /* request, peer, tag */
-    PM_RECORD_CANCELLED,  /* request */
-    PM_RECORD_FREED,      /* request */
-    PM_RECORD_COLLECTIVE, /* comm, pm_operation, root + 1, request or 0, sequence, repetition */
-    PM_RECORD_NEIGHBOR,   /* peer that the last COLLECTIVE receives from */
-    PM_RECORD_UNKNOWN,    /* communication that cannot be followed, as with another world */
-    PM_RECORD_BYTES, /* that the call's collective contributed */
+    PM_RECORD_SEND,        /* comm, peer, tag, request or 0, bytes, pm_send_mode */
+    PM_RECORD_RECEIVE,     /* comm, peer, tag */
+    PM_RECORD_PROBE,       /* comm, peer, tag */
+    PM_RECORD_POST,        /* comm, peer, tag, request */
+    PM_RECORD_POST_ANY,    /* comm, 0, 0, request: a MATCHED names the peer and tag later */
+    PM_RECORD_DONE,        /* request */
+    PM_RECORD_MATCHED,     /* request, peer, tag */
+    PM_RECORD_CANCELLED,   /* request */
+    PM_RECORD_FREED,       /* request */
+    PM_RECORD_COLLECTIVE,  /* comm, pm_operation, root + 1, request or 0, sequence, repetition */
+    PM_RECORD_NEIGHBOR,    /* peer that the last COLLECTIVE receives from */
+    PM_RECORD_UNKNOWN,     /* communication that cannot be followed, as with another world */
+    PM_RECORD_BYTES,       /* that the call's collective contributed */
     PM_RECORD_DONE_LATELY, /* a DONE for this stream's request, so many before its latest */
     PM_RECORD_TYPES,
     PM_RECORD_PACKED = 0x80,
@@ -66,7 +66,8 @@ enum pm_record_type {
 
 struct pm_record_shape {
     uint8_t numbers, texts;
-    uint8_t packed_bytes, bits[PM_TRACE_NUMBERS]; /* with the type's byte; 0 if it is never packed */
+    uint8_t packed_bytes,
+        bits[PM_TRACE_NUMBERS]; /* with the type's byte; 0 if it is never packed */
 };
 
 static const struct pm_record_shape pm_record_shapes[PM_RECORD_TYPES] = {

@@ -33,7 +33,8 @@ def collective_rules(call: Call, types: list[str]) -> Rules:
     request = "$$" if "MPI_Request" in types[-1] else "NULL"
     persistent = int("persistent" in call.flags)
     arguments = f"s, PM_OP_{operation}, {root}, ${comm}, {request}, {persistent}"
-    return [("success", f"pm_trace_collective({arguments})")]
+    inline = "_inline" if "hot" in call.flags else ""
+    return [("success", f"pm_trace_collective{inline}({arguments})")]
 
 
 def rules_of(call: Call, types: list[str], table: dict[str, Rules]) -> Rules:
@@ -64,7 +65,8 @@ def wrappers(call: Call, types: list[str], rules: Rules) -> str:
         "return result;",
     ]
     lines = code("first") + (recorded if call.timed else [f"return {forward};"])
-    text = f"static int record_{call.name}({parameters}, pm_function next)\n{{\n"
+    linkage = "PM_TRACE_INLINE" if "hot" in call.flags else "static __attribute__((noinline))"
+    text = f"{linkage} int record_{call.name}({parameters}, pm_function next)\n{{\n"
     text += "".join(f"    {line}\n" for line in lines) + "}\n"
     for twin in (0, 1):
         text += f"static int trace_{'P' * twin}{call.name}({parameters})\n{{\n    return "

@@ -127,11 +127,12 @@ void pm_trace_receive_message(struct pm_stream *s, uint64_t taken, const MPI_Req
         PM_RECORD(s, DONE, taken);
 }
 
-static void take_turn(struct pm_stream *s, struct pm_turn turn, const MPI_Request *request,
-                      bool persistent)
+void pm_take_turn(struct pm_stream *s, struct pm_turn turn, const MPI_Request *request,
+                  bool persistent)
 {
     if (request && turn.comm)
-        pm_request_begin(s, *request, &(struct pm_request){PM_RECORD_COLLECTIVE, persistent, .turn = turn});
+        pm_request_begin(s, *request,
+                         &(struct pm_request){PM_RECORD_COLLECTIVE, persistent, .turn = turn});
     else
         pm_record_turn(s, turn, false, 0);
 }
@@ -139,16 +140,7 @@ static void take_turn(struct pm_stream *s, struct pm_turn turn, const MPI_Reques
 void pm_trace_collective(struct pm_stream *s, enum pm_operation operation, int root, MPI_Comm comm,
                          const MPI_Request *request, bool persistent)
 {
-    const struct pm_known_comm *known = pm_known_comm(s, comm);
-
-    /* The usual case needs no lock. */
-    if (known->serial && !request && operation != PM_OP_NEIGHBORS && s->freed == pm_tracer.freed)
-        PM_RECORD(s, COLLECTIVE, known->serial, operation, root >= 0 ? root + 1 : 0, 0,
-                  (*known->sequence)++, 0);
-    else
-        take_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, operation, root), request,
-                  persistent);
-    s->wants_bytes = !persistent && operation != PM_OP_BARRIER;
+    pm_trace_collective_inline(s, operation, root, comm, request, persistent);
 }
 
 void pm_trace_copy(struct pm_stream *s, MPI_Comm parent, enum pm_object kind, uintptr_t handle,
@@ -156,7 +148,7 @@ void pm_trace_copy(struct pm_stream *s, MPI_Comm parent, enum pm_object kind, ui
 {
     struct pm_turn turn = pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)parent, PM_OP_CREATE, -1);
 
-    take_turn(s, turn, request, false);
+    pm_take_turn(s, turn, request, false);
     pm_object_copied(s, turn, parent, kind, handle);
 }
 

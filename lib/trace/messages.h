@@ -38,8 +38,27 @@ void pm_trace_probe(struct pm_stream *s, struct pm_envelope from, const MPI_Stat
 uint64_t pm_trace_take_message(const MPI_Message *message);
 void pm_trace_receive_message(struct pm_stream *s, uint64_t taken, const MPI_Request *request);
 
+void pm_take_turn(struct pm_stream *s, struct pm_turn turn, const MPI_Request *request,
+                  bool persistent);
+
 void pm_trace_collective(struct pm_stream *s, enum pm_operation operation, int root, MPI_Comm comm,
                          const MPI_Request *request, bool persistent);
+
+PM_TRACE_INLINE void pm_trace_collective_inline(struct pm_stream *s, enum pm_operation operation,
+                                                int root, MPI_Comm comm, const MPI_Request *request,
+                                                bool persistent)
+{
+    const struct pm_known_comm *known = pm_known_comm(s, comm);
+
+    /* The usual case needs no lock. */
+    if (known->serial && !request && operation != PM_OP_NEIGHBORS && s->freed == pm_tracer.freed)
+        PM_RECORD(s, COLLECTIVE, known->serial, operation, root >= 0 ? root + 1 : 0, 0,
+                  (*known->sequence)++, 0);
+    else
+        pm_take_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, operation, root), request,
+                     persistent);
+    s->wants_bytes = !persistent && operation != PM_OP_BARRIER;
+}
 
 /* A collective call that makes an object with the members of `parent`. */
 void pm_trace_copy(struct pm_stream *s, MPI_Comm parent, enum pm_object kind, uintptr_t handle,

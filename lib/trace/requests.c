@@ -164,7 +164,8 @@ bool pm_message_arrived(int result)
 }
 
 /* `status` is NULL if there is none. */
-static __attribute__((flatten)) void complete(struct pm_stream *s, int index, const MPI_Status *status)
+static __attribute__((flatten)) void complete(struct pm_stream *s, int index,
+                                              const MPI_Status *status)
 {
     if (index < 0 || index >= s->handle_count)
         return;

@@ -39,8 +39,8 @@ struct pm_stream {
     uintptr_t frame; /* 0 outside MPI */
     uint64_t key;    /* of its site */
     uint64_t freed;  /* the tracer's, as the call began */
-    uint64_t polls; /* calls that it stands for; 0 once its LEAVE is written */
-    bool spinning;  /* it was a poll that failed */
+    uint64_t polls;  /* calls that it stands for; 0 once its LEAVE is written */
+    bool spinning;   /* it was a poll that failed */
     bool wants_bytes;
     const struct pm_counter *counter; /* the monitor's, or NULL if that does not time the call */
     uint64_t bytes_before;

@@ -83,7 +83,8 @@ bool pm_collective_begin(struct pm_engine *e, const struct pm_arrival *arrival,
     part->gathering = g;
     /* In an intercommunicator the root is of the other group. */
     int offset = g->groups[1] && !view->side ? g->groups[0]->size : 0;
-    part->root = number[2] && number[2] <= (uint64_t)(g->size - offset) ? offset + (int)number[2] - 1 : -1;
+    part->root =
+        number[2] && number[2] <= (uint64_t)(g->size - offset) ? offset + (int)number[2] - 1 : -1;
     part->certain = !g->groups[1] &&
                     (operation == PM_OP_BARRIER ||
                      (bytes > 0 && (operation == PM_OP_ALLREDUCE || operation == PM_OP_ALLGATHER ||

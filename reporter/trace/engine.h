@@ -28,7 +28,7 @@ struct pm_part {
     struct pm_event event;          /* to be emitted on completion */
     bool abandoned;                 /* its request was freed, so nobody waits */
     bool certain;                   /* a collective that all members must have entered */
-    int member, root; /* places in the gathering; -1 for no root */
+    int member, root;               /* places in the gathering; -1 for no root */
     PM_LIST(int) neighbors;
 };
 

@@ -100,7 +100,8 @@ static void move_to(struct writer *w, int row)
         if (w->events) {
             OTF2_EvtWriter_GetNumberOfEvents(w->events, &w->counts[w->row]);
             OTF2_Archive_CloseEvtWriter(w->otf2, w->events);
-            OTF2_Archive_CloseDefWriter(w->otf2, OTF2_Archive_GetDefWriter(w->otf2, pm_otf2_location(w->archive, w->row)));
+            OTF2_Archive_CloseDefWriter(
+                w->otf2, OTF2_Archive_GetDefWriter(w->otf2, pm_otf2_location(w->archive, w->row)));
         }
         w->row++;
         w->events = w->row < (int)w->archive->rows.count

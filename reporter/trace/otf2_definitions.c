@@ -99,8 +99,8 @@ static void define_communicators(struct definer *d)
         for (int k = 0; k < group->size; k++)
             members[k] = group->ranks[k];
         OTF2_GlobalDefWriter_WriteGroup(d->out, i + 1, d->empty, OTF2_GROUP_TYPE_COMM_GROUP,
-                                        OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_GLOBAL_MEMBERS, group->size,
-                                        members);
+                                        OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_GLOBAL_MEMBERS,
+                                        group->size, members);
     }
     free(members);
     /* Each stream defines the world first. */

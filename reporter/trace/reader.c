@@ -103,8 +103,8 @@ bool pm_reader_next(struct pm_reader *reader, struct pm_record *record)
         return false;
     switch (record->type) {
     case PM_RECORD_NEXT:
-        reader->entry =
-            (struct pm_record){.type = PM_RECORD_ENTER, .number = {number[1], number[2], number[2]}};
+        reader->entry = (struct pm_record){.type = PM_RECORD_ENTER,
+                                           .number = {number[1], number[2], number[2]}};
         record->type = PM_RECORD_LEAVE;
         number[1] = 1;
         break;

@@ -19,7 +19,7 @@ struct pm_reader {
     size_t next, filled;
     uint64_t request;       /* the latest that was started */
     struct pm_record entry; /* the second half of a NEXT, if its type is set */
-    bool damaged; /* it stopped at something that is not a record, or could not be read */
+    bool damaged;           /* it stopped at something that is not a record, or could not be read */
     uint8_t bytes[16 << 10];
 };
 

@@ -19,7 +19,7 @@ static int rank, size, count = 10;
 static char data[ROOM], inbox[8][4096];
 
 /* The message carries its sender's world rank. */
-static void send(int bytes, int to, int tag, MPI_Comm comm)
+static void give(int bytes, int to, int tag, MPI_Comm comm)
 {
     MPI_Send(data, bytes, MPI_BYTE, to, tag, comm);
 }
@@ -60,7 +60,7 @@ static void wildcards(void)
 
     if (rank == 1) {
         for (int bytes = 1; bytes <= 11; bytes++)
-            send(bytes, 0, 5, MPI_COMM_WORLD);
+            give(bytes, 0, 5, MPI_COMM_WORLD);
     }
     if (rank != 0)
         return;
@@ -154,17 +154,15 @@ static void communicators(void)
         cross(grouped, half, 50);
         MPI_Group_free(&group);
         MPI_Comm_free(&grouped);
-        if (count > 0) {
-            int leader = round ? 3 - 2 * color : 3 - color;
-            MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, leader, 9, &inter);
-            MPI_Intercomm_merge(inter, color, &merged);
-            MPI_Comm_free(&copy);
-            MPI_Comm_dup(inter, &copy);
-            cross(inter, copy, 60);
-            cross(merged, merged, 70);
-            MPI_Comm_free(&merged);
-            MPI_Comm_free(&inter);
-        }
+        int leader = round ? 3 - 2 * color : 3 - color;
+        MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, leader, 9, &inter);
+        MPI_Intercomm_merge(inter, color, &merged);
+        MPI_Comm_free(&copy);
+        MPI_Comm_dup(inter, &copy);
+        cross(inter, copy, 60);
+        cross(merged, merged, 70);
+        MPI_Comm_free(&merged);
+        MPI_Comm_free(&inter);
         MPI_Comm_free(&copy);
         MPI_Comm_free(&half);
     }
@@ -178,7 +176,7 @@ static void *talk(void *argument)
 
     for (int i = 0; i < count; i++) {
         post(tag, MPI_ANY_SOURCE, tag, &request);
-        send(100 * tag + i + 1, 1 - rank, tag, MPI_COMM_WORLD);
+        give(100 * tag + i + 1, 1 - rank, tag, MPI_COMM_WORLD);
         await(tag, &request);
     }
     return NULL;
@@ -201,7 +199,7 @@ static void threads(void)
     talk(NULL);
     for (int i = 0; i < 2; i++)
         pthread_join(helpers[i], NULL);
-    send(999, 1 - rank, 7, MPI_COMM_WORLD);
+    give(999, 1 - rank, 7, MPI_COMM_WORLD);
     pthread_create(&helpers[0], NULL, finish_request, &request);
     pthread_join(helpers[0], NULL);
 }
@@ -257,6 +255,18 @@ static void relay(const char *how)
         MPI_Win_free(&window);
 }
 
+/* Two stages that work at the same time. */
+static void stream(void)
+{
+    for (int i = 0; i < count; i++) {
+        if (rank == 1)
+            MPI_Recv(inbox[0], 1, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        step(10);
+        if (rank == 0)
+            give(1, 1, 0, MPI_COMM_WORLD);
+    }
+}
+
 /* Many calls that never wait for another rank. */
 static void many(void)
 {
@@ -264,7 +274,7 @@ static void many(void)
 
     for (int i = 0; i < count; i++) {
         MPI_Irecv(inbox[0], 8, MPI_BYTE, rank, i % 30000, MPI_COMM_WORLD, &request);
-        send(8, rank, i % 30000, MPI_COMM_WORLD);
+        give(8, rank, i % 30000, MPI_COMM_WORLD);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     MPI_Barrier(MPI_COMM_WORLD);
@@ -293,9 +303,15 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } patterns[] = {{"wildcards", wildcards}, {"persistent", persistent}, {"threads", threads},
-                    {"communicators", communicators}, {"many", many}, {"forks", forks},
-                    {"killed", killed}, {NULL, NULL}};
+    } patterns[] = {{"wildcards", wildcards},
+                    {"persistent", persistent},
+                    {"threads", threads},
+                    {"communicators", communicators},
+                    {"many", many},
+                    {"forks", forks},
+                    {"killed", killed},
+                    {"stream", stream},
+                    {NULL, NULL}};
     int level = strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, i = 0;
 
     MPI_Init_thread(&argc, &argv, level, &level);
