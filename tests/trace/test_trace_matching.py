@@ -76,7 +76,7 @@ def test_paraver_has_extraes_numbers(lab):
 
 
 def test_vite_draws_a_line_for_each_message(lab):
-    run = traced(lab, "mpich", "threads", "2")
+    run = traced(lab, "mpich", "communicators", ranks=4)
     argv = ["vite", "-f", lab.folder / "trace/trace.otf2", "-e", lab.folder / "drawn.svg"]
     env = {"QT_QPA_PLATFORM": "offscreen", "HOME": str(lab.folder), "PATH": "/usr/bin"}
     done = subprocess.run(argv, env=env, capture_output=True, text=True, timeout=60)
