@@ -16,6 +16,7 @@ $(CONTRIB_FILLED): gen/%: %.in Makefile
 	    -e "s|[@]bin@|$$(way '$(prefix)' '$(bindir)')|g" \
 	    -e "s|[@]modules_to_prefix@|$$(way '$(modulefiledir)' '$(prefix)')|g" $< >$@
 
+dist_man_MANS += contrib/popmeter.1
 dist_pkgdata_DATA += contrib/slurm/popmeter.conf
 nodist_pkgdata_DATA = gen/contrib/slurm/plugstack.conf
 unitexampledir = $(pkgdatadir)/systemd

@@ -55,7 +55,7 @@ def test_a_wrong_plugstack_line_is_logged(cluster, sample, arguments, cause):
     [
         ("libpopmeter-preload.so", None, "libpopmeter-preload.so: No such file"),
         ("popmeter/popmeter-collect", None, "popmeter-collect: No such file"),
-        ("popmeter/popmeter-collect", "kill -SEGV $$", "ended with signal 11"),
+        ("popmeter/popmeter-collect", "kill -KILL $$", "ended with signal 9"),
         ("popmeter/popmeter-finish", None, "popmeter-finish: No such file"),
         ("popmeter/popmeter-send", None, "popmeter-send: No such file"),
     ],
