@@ -40,7 +40,17 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
     unsigned nested; /* regions that it has opened as a member of a measured team */
     enum pm_activity suspended;
     bool locking;
+    /* The words of the team and of its implicit tasks are written at each region's start by the
+     * leading thread, so touching them would cost a worker a cache miss. The runtime keeps one
+     * outermost team for each such thread, which is known by its address after the first time. */
+    const data *region, *implicit_task;
+    data implicit_word;
 } self;
+
+static data *word_of(data *task)
+{
+    return task == self.implicit_task ? &self.implicit_word : task;
+}
 
 static void parallel_begin(data *task, const void *frame, data *region, unsigned wanted, int flags)
 {
@@ -69,9 +79,10 @@ static void implicit_task(int scope, const data *region, data *task, unsigned si
     if (scope != SCOPE_BEGIN) {
         if (pm_team_activity() != PM_OUTSIDE)
             pm_team_switch(PM_OUTSIDE);
-    } else if (region && *region == MEASURED_REGION) {
-        if (*task)
-            *task = 0;
+    } else if (region && ((number > 0 && region == self.region) || *region == MEASURED_REGION)) {
+        self.region = region;
+        self.implicit_task = task;
+        self.implicit_word = 0;
         pm_team_join(number, size);
     }
 }
@@ -82,12 +93,12 @@ static void sync_region_wait(int kind, int scope, const data *region, data *task
         return;
     if (scope == SCOPE_BEGIN) {
         pm_team_wait();
-        *task = WAITING_TASK;
+        *word_of(task) = WAITING_TASK;
     } else if (!region) {
         /* The region's last barrier, whose end a worker sees only as the next region starts. */
         pm_team_switch(PM_OUTSIDE);
     } else {
-        *task = 0;
+        *word_of(task) = 0;
         if (kind == SYNC_TASKWAIT || kind == SYNC_TASKGROUP)
             pm_team_resume(true);
         else
@@ -95,11 +106,11 @@ static void sync_region_wait(int kind, int scope, const data *region, data *task
     }
 }
 
-static void task_schedule(const data *prior, int status, const data *next)
+static void task_schedule(const data *prior, int status, data *next)
 {
     (void)prior, (void)status;
     if (next && pm_team_activity() != PM_OUTSIDE)
-        pm_team_switch(*next == WAITING_TASK ? PM_WAITING : PM_WORKING);
+        pm_team_switch(*word_of(next) == WAITING_TASK ? PM_WAITING : PM_WORKING);
 }
 
 static void mutex_acquire(int kind)

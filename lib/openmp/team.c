@@ -32,7 +32,8 @@ static struct {
 static struct {
     _Alignas(128) struct pm_page *page;
     unsigned size, largest;
-    uint64_t since;           /* the rank's useful time when the team was last accounted for */
+    bool interrupted; /* by regions that were not measured, though workers may have counted them */
+    uint64_t since;   /* the rank's useful time when the team was last accounted for */
     uint64_t useful, offered; /* since the last settlement; `offered` counts all threads */
     uint64_t worked;          /* the sum of the tallies then */
     uint64_t settle_ticks[2]; /* without and with named regions */
@@ -69,13 +70,20 @@ static uint64_t positive(uint64_t difference)
     return (int64_t)difference > 0 ? difference : 0;
 }
 
-static void settle(void)
+static uint64_t all_work(void)
 {
-    struct pm_page *page = team.page;
     uint64_t worked = 0;
 
     for (unsigned i = 0; i < team.largest; i++)
         worked += LOAD(tallies[i].worked);
+    return worked;
+}
+
+static void settle(void)
+{
+    struct pm_page *page = team.page;
+    uint64_t worked = all_work();
+
     /* Work that overlaps the leading thread's MPI calls was never offered, and only fills gaps. */
     uint64_t waited = positive(team.offered - (worked - team.worked));
     STORE(page->omp_offered, LOAD(page->omp_offered) + team.offered - team.useful);
@@ -108,11 +116,18 @@ bool pm_team_begin(void)
 {
     struct pm_page *page = pm_preload_page;
 
-    if (!page || self.leading || popmeter_preload_lane != &page->lanes[0] ||
-        !(LOAD(page->elapsed) & 1) || LOAD(page->lanes[0].mpi) & 1)
+    if (!page || self.leading || popmeter_preload_lane != &page->lanes[0])
         return false;
     if (team.page != page)
         adopt(page);
+    bool interrupted = !(LOAD(page->elapsed) & 1) || LOAD(page->lanes[0].mpi) & 1;
+    if (interrupted && !team.interrupted)
+        settle();
+    else if (!interrupted && team.interrupted)
+        team.worked = all_work();
+    team.interrupted = interrupted;
+    if (interrupted)
+        return false;
     team.size = 0;
     team.since = useful_time(read_clock());
     return self.leading = true;

@@ -196,6 +196,24 @@ static struct pm_place program_place(struct pm_names *names, struct module *modu
     return place;
 }
 
+/* A query such as omp_get_wtime is the program's work, here as in the metrics. */
+static struct pm_place openmp_place(struct pm_names *names, struct module *module,
+                                    struct pm_frame frame)
+{
+    struct pm_source_frame frames[PM_SOURCE_FRAMES];
+    struct pm_profiled_function function = {.module = module->name, .code = PM_SYSTEM_CODE};
+    int count = find_frames(module, frame.offset, frames);
+    const char *query = count ? strstr(frames[count - 1].name.text, "omp_get_") : NULL;
+
+    if (!query || (query > frames[count - 1].name.text && query[-1] != '_'))
+        return (struct pm_place){.code = PM_OPENMP_CODE};
+    snprintf(function.name.text, PM_NAME_MAX, "%s", query);
+    return (struct pm_place){.code = PM_SYSTEM_CODE,
+                             .is_query = true,
+                             .count = 1,
+                             .functions = {function_number(names, function)}};
+}
+
 struct pm_place pm_names_place(struct pm_names *names, uint32_t module, struct pm_frame frame)
 {
     struct module *owner = (struct module *)names->modules.rows + module;
@@ -212,8 +230,10 @@ struct pm_place pm_names_place(struct pm_names *names, uint32_t module, struct p
         *place = (struct pm_place){.count = 1, .functions = {PM_UNKNOWN_CALLERS}};
     else if (frame.flags & PM_FRAME_OTHER)
         *place = (struct pm_place){.count = 1, .functions = {PM_USEFUL_TIME}};
-    else if (owner->code == PM_OPENMP_CODE || owner->code == PM_OWN_CODE)
-        *place = (struct pm_place){.code = owner->code};
+    else if (owner->code == PM_OPENMP_CODE)
+        *place = openmp_place(names, owner, frame);
+    else if (owner->code == PM_OWN_CODE)
+        *place = (struct pm_place){.code = PM_OWN_CODE};
     else
         *place = program_place(names, owner, frame);
     return *place;

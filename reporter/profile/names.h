@@ -36,6 +36,7 @@ struct pm_profiled_line {
 /* What one frame stands for. */
 struct pm_place {
     enum pm_code code;
+    bool is_query;                        /* of OpenMP, below which its runtime is not waiting */
     bool is_main;                         /* whose callers tell nothing */
     int count;                            /* in MPI, 0 unless it is one of MPI's calls */
     uint32_t functions[PM_SOURCE_FRAMES]; /* outermost first */

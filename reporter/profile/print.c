@@ -8,7 +8,6 @@
 #include "reporter/report/text.h"
 
 enum {
-    NAME_COLUMNS = 28,
     FUNCTIONS_SHOWN = 15,
     LIBRARY_SHOWN = 6,
     GRAPHS_SHOWN = 5,
@@ -42,18 +41,6 @@ static void print_overview(FILE *out, const json_t *report, const json_t *profil
     fputc('\n', out);
 }
 
-/* A long name loses its outer namespaces before the table cuts its end, which tells more. */
-static void shorten_name(json_t *row, const char *key)
-{
-    const char *whole = pm_json_text_or(row, key, ""), *name = whole, *next;
-
-    while (strlen(name) > NAME_COLUMNS && (next = name + strcspn(name, ":<(")) && *next == ':' &&
-           next[1] == ':' && strstr(next + 2, "::"))
-        name = next + 2;
-    if (name != whole)
-        json_object_set_new(row, key, json_string(name));
-}
-
 /* Copies of the rows that are useful, or of those that are not, each with its share of `whole`. */
 static json_t *with_shares(const json_t *rows, bool useful, double whole)
 {
@@ -84,8 +71,6 @@ static void print_rows(FILE *out, const struct pm_column *columns, const json_t 
         const char *file = pm_json_text(row, "file");
         double line = pm_json_number(row, "line");
 
-        shorten_name(row, "name");
-        shorten_name(row, "function");
         if (file)
             json_object_set_new(row, "place",
                                 line > 0 ? json_sprintf("%s:%.0f", file, line) : json_string(file));
@@ -138,7 +123,7 @@ static void print_neighbors(FILE *out, const json_t *functions, const char *labe
 
         fprintf(out, "    %-9s %9s  %s\n", i ? "" : label,
                 pm_text_seconds(json_number_value(json_array_get(pair, 1))).text,
-                pm_text_fit(pm_json_text_or(other, "name", "?"), PM_TEXT_COLUMNS - 25).text);
+                pm_text_fit_name(pm_json_text_or(other, "name", "?"), PM_TEXT_COLUMNS - 25).text);
     }
 }
 
@@ -149,13 +134,13 @@ static void print_graph(FILE *out, const json_t *functions, const json_t *hottes
         const json_t *row = json_array_get(hottest, i);
 
         fprintf(out, "  %s\n",
-                pm_text_fit(pm_json_text_or(row, "name", "?"), PM_TEXT_COLUMNS - 2).text);
+                pm_text_fit_name(pm_json_text_or(row, "name", "?"), PM_TEXT_COLUMNS - 2).text);
         print_neighbors(out, functions, "called by", pm_json_get(row, "callers"));
         print_neighbors(out, functions, "calls", pm_json_get(row, "callees"));
     }
 }
 
-static void print_lines(FILE *out, const json_t *profile)
+static void print_lines(FILE *out, const json_t *profile, const json_t *hottest)
 {
     static const struct pm_column columns[] = {
         {"Line", "place", PM_CELL_TEXT},
@@ -170,8 +155,8 @@ static void print_lines(FILE *out, const json_t *profile)
     pm_table_heading(out, "Profile: hottest lines");
     if (json_array_size(rows))
         print_rows(out, columns, rows, LINES_SHOWN);
-    else
-        fputs("  The sampled code has no line numbers: compile it with -g.\n", out);
+    if (!pm_json_text(hottest, "file"))
+        fputs("  The hottest function has no line numbers: compile it with -g.\n", out);
     json_decref(rows);
 }
 
@@ -208,7 +193,7 @@ void pm_profile_print(FILE *out, const json_t *report)
               out);
         print_imbalance(out, profile);
         print_graph(out, functions, useful);
-        print_lines(out, profile);
+        print_lines(out, profile, json_array_get(useful, 0));
     }
     json_decref(useful);
     json_decref(others);

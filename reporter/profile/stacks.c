@@ -15,6 +15,7 @@ struct position {
     uint32_t path;
     uint32_t library; /* in MPI or OpenMP's runtime: the one function that stands for it; else 0 */
     uint32_t line, charged_line;
+    bool in_query;
 };
 
 static uint32_t child(struct pm_stacks *stacks, uint32_t parent, uint32_t function)
@@ -34,9 +35,10 @@ static struct position step(struct pm_stacks *stacks, struct position at, struct
         if (at.library < PM_TIME_KINDS) /* the outermost call gives the name */
             at.library = place->count ? place->functions[0] : PM_MPI_TIME;
     } else if (place->code == PM_OPENMP_CODE) {
-        at.library = PM_OPENMP_TIME;
+        at.library = at.in_query ? 0 : PM_OPENMP_TIME;
     } else if (place->code == PM_PROGRAM_CODE || (place->code == PM_SYSTEM_CODE && !at.library)) {
         at.library = 0;
+        at.in_query |= place->is_query;
         at.path = place->is_main ? 0 : at.path;
         /* The C library's start of a thread is left out. */
         for (int i = 0; i < place->count && (at.path || place->code == PM_PROGRAM_CODE); i++)

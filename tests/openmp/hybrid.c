@@ -170,6 +170,21 @@ static void funneled(void)
     }
 }
 
+/* What happens during a pause must not make up for the waiting after it. */
+static void paused(void)
+{
+    long work_before = worked_us;
+    double from = now();
+
+    MPI_Pcontrol(0);
+#pragma omp parallel
+    job(10);
+    MPI_Pcontrol(1);
+    in_mpi += now() - from;
+    worked_us = work_before;
+    uneven();
+}
+
 static void run(const char *name, void (*pattern)(void), int rank)
 {
     long work_before = worked_us;
@@ -194,7 +209,7 @@ int main(int argc, char **argv)
     omp_set_max_active_levels(2);
 #define RUN(pattern) run(#pattern, pattern, rank)
     RUN(serial), RUN(uneven), RUN(barriers), RUN(loops), RUN(sections), RUN(critical);
-    RUN(tasks), RUN(reduction), RUN(nested), RUN(funneled);
+    RUN(tasks), RUN(reduction), RUN(nested), RUN(funneled), RUN(paused);
     MPI_Finalize();
     return 0;
 }

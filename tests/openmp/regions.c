@@ -22,6 +22,8 @@ int main(int argc, char **argv)
 #ifndef WITHOUT_MPI
     MPI_Init(&argc, &argv);
 #endif
+    /* Where the runtime's structures fall in cache lines changes the result by a third. */
+    void *volatile padding = malloc(100000 + (argc > 2 ? strtoul(argv[2], NULL, 10) : 0));
     for (int batch = 0; batch < BATCHES; batch++) {
         double from = now();
         for (long i = 0; i < regions; i++) {
@@ -30,6 +32,7 @@ int main(int argc, char **argv)
         }
         batches[batch] = (now() - from) / (double)regions * 1e9;
     }
+    free(padding);
     qsort(batches, BATCHES, sizeof *batches, ascending);
     fprintf(stderr, "ns %.1f\n", batches[BATCHES / 2]);
 #ifdef __clang__

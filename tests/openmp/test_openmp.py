@@ -29,7 +29,7 @@ def test_each_construct_matches_the_programs_own_timing(lab, runtime):
         _, name, _, *times = line.split()
         for region in (name, "Global"):
             sums[region] = [a + float(b) for a, b in zip(sums.get(region, [0] * 3), times)]
-    assert len(sums) == 11, run.stderr
+    assert len(sums) == 12, run.stderr
     for name, (worked, useful, serial) in sums.items():
         assert run.region(name)["openmp"]["threads"] == 2
         parallel, in_regions = worked / 2 / useful, 1 - serial / 2 / useful

@@ -22,6 +22,7 @@ program names
     end subroutine
   end interface
   integer :: error, provided, rank, i
+  double precision :: from
 
   call MPI_Init_thread(MPI_THREAD_FUNNELED, provided, error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
@@ -32,6 +33,10 @@ program names
     !$omp parallel num_threads(2)
     if (omp_get_thread_num() == 1) call diffuse(100000000)
     !$omp end parallel
+    from = omp_get_wtime()
+    do i = 1, 4000000
+      if (omp_get_wtime() < from) stop
+    end do
   end if
   call MPI_Bcast(i, 1, MPI_INTEGER, 1, MPI_COMM_WORLD, error)
   call MPI_Finalize(error)

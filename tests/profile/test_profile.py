@@ -1,6 +1,7 @@
 """`--profile` on real programs."""
 
 import json
+import os
 
 import pytest
 from cluster import MPI_OPTION, running_cluster
@@ -74,13 +75,16 @@ def test_a_thread_that_starts_later_is_sampled(lab):
 def test_fortran_cxx_and_openmp_are_readable(lab, mpi):
     plugin = lab.build("g++", "profile/plugin.cpp", "-shared", "-fPIC")
     program = lab.build(f"mpif90.{mpi}", "profile/names.f90", "-fopenmp", plugin)
-    run = lab.monitored([*launcher(mpi), program], "--profile", OMP_WAIT_POLICY="active")
+    # With a core for each thread, libgomp spins at a barrier.
+    unbound = ["taskset", "-c", ",".join(map(str, os.sched_getaffinity(0)))]
+    run = lab.monitored([*launcher(mpi), *unbound, program], "--profile", OMP_WAIT_POLICY="active")
     found = functions(run.report)
     assert found["heat::diffuse"]["callers"] == ["MAIN [OpenMP 1]"]
     relax = found["physics::Grid<long>::relax"]
     assert (relax["module"], relax["callers"]) == ("plugin", ["in_plugin"])
     assert found["MPI_Bcast"]["callers"] in (["MAIN"], ["names"])
     assert found["[OpenMP runtime]"]["kind"] == "openmp"
+    assert [row["kind"] for name, row in found.items() if "omp_get_wtime" in name][0] == "useful"
 
 
 def test_stripped_functions_are_told_apart(lab):
