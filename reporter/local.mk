@@ -27,3 +27,9 @@ popmeter_run_SOURCES = \
 	reporter/run/environment.c reporter/run/environment.h \
 	reporter/run/watch.c reporter/run/watch.h
 popmeter_run_LDADD = $(REPORTER_LIBS)
+
+command_PROGRAMS += popmeter-doctor
+popmeter_doctor_SOURCES = \
+	reporter/doctor/check.h reporter/doctor/finding.c reporter/doctor/main.c \
+	reporter/doctor/program.c reporter/doctor/setup.c
+popmeter_doctor_LDADD = $(REPORTER_LIBS) -ldl

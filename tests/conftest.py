@@ -28,3 +28,8 @@ def lab(prefix, programs, tmp_path):
 @pytest.fixture(params=MPIS)
 def mpi(request):
     return request.param
+
+
+@pytest.fixture
+def patterns(lab, mpi):
+    return lab.build(f"mpicc.{mpi}", "mpi/patterns.c")

@@ -1,0 +1,145 @@
+/* Programs whose efficiency is known, because each rank times its own work.
+ * Usage: patterns PATTERN [STEPS] */
+#include <mpi.h>
+
+#include "cases.h"
+#include "work.h"
+
+static int rank, size, step, steps = 20;
+static double started;
+
+static void sum_ranks(void)
+{
+    int sum = rank;
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); /* the sum */
+    if (sum != size * (size - 1) / 2)
+        MPI_Abort(MPI_COMM_WORLD, 9);
+}
+
+static void balanced(void)
+{
+    work(15);
+    sum_ranks();
+}
+
+static void imbalanced(void)
+{
+    work(rank == size - 1 ? 20 : 4);
+    sum_ranks();
+}
+
+static void alternating(void)
+{
+    work(rank == step % size ? 20 : 4);
+    sum_ranks();
+}
+
+/* So many short steps that only a sample of them is kept. */
+static void alternating_often(void)
+{
+    work(rank == step % size ? 0.1 : 0.02);
+    sum_ranks();
+}
+
+static void phases(void)
+{
+    work(step < steps / 2 || rank == size - 1 ? 20 : 4);
+    sum_ranks();
+}
+
+static void pipeline(void)
+{
+    int token = step;
+    if (rank > 0)
+        MPI_Recv(&token, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    work(8);
+    MPI_Send(&token, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
+    if (rank == 0)
+        MPI_Recv(&token, 1, MPI_INT, size - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void transfer(void)
+{
+    static double field[1 << 21];
+    work(8);
+    MPI_Allreduce(MPI_IN_PLACE, field, 1 << 21, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static void polling(void)
+{
+    MPI_Request request;
+    int done = 0;
+    work(rank == size - 1 ? 30 : 6);
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    while (!done)
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+}
+
+static void probe(void)
+{
+    int found;
+    MPI_Iprobe(MPI_ANY_SOURCE, 7, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
+/* Real work in small pieces between failed polls. */
+static void overlap(void)
+{
+    for (int i = 0; i < 1500; i++) {
+        work(0.01);
+        probe();
+    }
+    sum_ranks();
+}
+
+/* A storm of polls that ends in work, which may begin among the polls that go untimed. */
+static void storms(void)
+{
+    for (int i = 0; i < 100000; i++)
+        probe();
+    work(10);
+}
+
+static void tail(void)
+{
+    work(rank == 0 ? 20 : 4);
+}
+
+/* What happens during the pause is in neither the truth nor the report. */
+static void paused(void)
+{
+    imbalanced();
+    double from = now(), before = worked;
+    MPI_Pcontrol(0);
+    balanced();
+    MPI_Pcontrol(1);
+    worked = before;
+    started += now() - from;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test_case cases[] = {CASE(balanced),
+                                             CASE(imbalanced),
+                                             CASE(alternating),
+                                             CASE(alternating_often),
+                                             CASE(phases),
+                                             CASE(pipeline),
+                                             CASE(transfer),
+                                             CASE(polling),
+                                             CASE(overlap),
+                                             CASE(storms),
+                                             CASE(tail),
+                                             CASE(paused),
+                                             {0}};
+
+    steps = argc > 2 ? (int)strtol(argv[2], NULL, 10) : steps;
+    MPI_Init(&argc, &argv);
+    started = now();
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    for (step = 0; step < steps; step++)
+        run_case(cases, argv[1]);
+    print_truth(rank, started);
+    MPI_Finalize();
+    return 0;
+}
