@@ -33,3 +33,11 @@ popmeter_doctor_SOURCES = \
 	reporter/doctor/check.h reporter/doctor/finding.c reporter/doctor/main.c \
 	reporter/doctor/program.c reporter/doctor/setup.c
 popmeter_doctor_LDADD = $(REPORTER_LIBS) -ldl
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/summary_test
+tests_unit_summary_test_LDADD = $(REPORTER_LIBS) $(CMOCKA_LIBS)
+endif
+
+EXTRA_PROGRAMS += tests/bench/scale
+tests_bench_scale_LDADD = $(REPORTER_LIBS)

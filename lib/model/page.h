@@ -91,7 +91,6 @@ struct pm_lane {
     _Atomic uint64_t entered;               /* the tick at which the last timed call began */
     _Atomic uint64_t polling_since, polled; /* first and last tick of a run of failed polls */
     _Atomic uint64_t key;   /* of the last call, as in pm_site; it is counted once it has ended */
-    _Atomic uint32_t slot;  /* of that call; kept up only while a layer is on */
     uint64_t polling_ticks; /* gaps between polls that were counted as MPI */
     uint64_t untimed_polls; /* counted, with their time taken from a sample */
     uint64_t sent_bytes;    /* point-to-point, also what `peers` has lost */

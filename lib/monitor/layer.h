@@ -24,7 +24,7 @@ struct pm_layer_host {
     pm_function (*next)[2];
     /* A function or variable of the MPI library itself, past all tools. NULL if there is none. */
     void *(*mpi_symbol)(const char *name);
-    /* The calling thread's lane, whose `entered` and `slot` describe the call that it is in. NULL
+    /* The calling thread's lane, whose `entered` and `key` describe the call that it is in. NULL
      * before its first call. */
     const struct pm_lane *(*lane)(void);
     /* The slot, in page->sites and a lane's counters, of the site that a lane's `key` names. */

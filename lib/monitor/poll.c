@@ -131,9 +131,7 @@ struct pm_thread *pm_poll_enter(uint64_t key, uintptr_t frame)
         pm_untimed_begin(t, key, frame);
         return t;
     }
-    uint64_t now = pm_now();
-    PM_STORE(t->lane->slot, pm_slot(t, key));
-    pm_begin(t, key, frame, now);
+    pm_begin(t, key, frame, pm_now());
     return t;
 }
 

@@ -66,7 +66,7 @@ static void set_stopped(bool stopped)
 {
     popmeter_preload_note.ready = NULL;
     pm_rank.stopped = stopped;
-    pm_rank.unusual = stopped || pm_rank.clock != PM_CLOCK_COUNTER || pm_rank.time_every_poll;
+    pm_rank.unusual = stopped || pm_rank.clock != PM_CLOCK_COUNTER;
 }
 
 static void in_forked_child(void)

@@ -65,9 +65,7 @@ struct pm_thread *pm_enter(uint64_t key, uintptr_t frame)
     if (t->polling.ended)
         pm_polling_ends(t);
     key = pm_true_key(t, key);
-    uint64_t now = pm_now();
-    PM_STORE(t->lane->slot, pm_slot(t, key));
-    pm_begin(t, key, frame, now);
+    pm_begin(t, key, frame, pm_now());
     return t;
 }
 

@@ -75,7 +75,8 @@ def assert_fortran_is_counted(lab, argv):
 
 @pytest.mark.parametrize("binding", ["MPIF_H", "MODULE", "F08"])
 def test_fortran(lab, mpi, binding):
-    program = lab.build(f"mpif90.{mpi}", "mpi/bindings.F90", f"-D{binding}")
+    # With optimization, gfortran itself files some calls under a neighbouring line.
+    program = lab.build(f"mpif90.{mpi}", "mpi/bindings.F90", f"-D{binding}", "-O0")
     assert_fortran_is_counted(lab, [*launcher(mpi), program])
 
 

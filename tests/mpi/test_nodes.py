@@ -73,7 +73,7 @@ def test_a_node_whose_setup_failed_costs_no_wait(lab, mpi, patterns):
 
 
 def test_collectives_inside_finalize_come_before_ours(lab, mpi):
-    program = [lab.build(f"mpicc.{mpi}", "harmless/manners.c"), "sums_in_finalize"]
+    program = [lab.build(f"mpicc.{mpi}", "harmless/manners.c", "-lm"), "sums_in_finalize"]
     first = [*lab.by_hand(), "POPMETER_DEADLINE=0.5", *program]
     run = lab.bare([*on_two_nodes(mpi), "-n", 1, *first, ":", "-n", 1, *program])
     assert (run.status, run.stdout) == (0, "sum 3\n" * 2)
