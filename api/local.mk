@@ -51,3 +51,8 @@ $(nodist_pkgconfig_DATA) $(nodist_cmakepackage_DATA): $(API_TEMPLATES) Makefile
 	    relative=$$(realpath -ms --relative-to='$(libdir)' '$(includedir)') && \
 	    sed -e 's|[@]VERSION@|$(VERSION)|' -e "s|[@]LIB_TO_INCLUDE@|$$relative|" \
 	        $(srcdir)/api/$(@F).in >$@
+
+apiexamplesdir = $(docdir)/examples
+dist_apiexamples_DATA = \
+	contrib/examples/CMakeLists.txt contrib/examples/rebalance.c contrib/examples/regions.c \
+	contrib/examples/regions.cpp contrib/examples/regions.f90 contrib/examples/regions.py
