@@ -56,3 +56,19 @@ apiexamplesdir = $(docdir)/examples
 dist_apiexamples_DATA = \
 	contrib/examples/CMakeLists.txt contrib/examples/rebalance.c contrib/examples/regions.c \
 	contrib/examples/regions.cpp contrib/examples/regions.f90 contrib/examples/regions.py
+
+dist_man_MANS += api/man/popmeter.3 api/man/popmeter_collect.3 api/man/popmeter_poll.3 \
+	api/man/popmeter_region.3 api/man/popmeter_talp.3
+INSTALL_HOOKS += install-api-man-links
+UNINSTALL_HOOKS += uninstall-api-man-links
+
+# A page also goes by the other names in its NAME section.
+API_MAN_ALIASES = sed -n '/^\.SH NAME/{n;s/ \\-.*//;s/^[^,]*//;s/,//g;p;}'
+
+install-api-man-links:
+	for page in $(srcdir)/api/man/*.3; do for alias in $$($(API_MAN_ALIASES) $$page); do \
+	    ln -sf $${page##*/} '$(DESTDIR)$(man3dir)'/$$alias.3 || exit; done; done
+
+uninstall-api-man-links:
+	for page in $(srcdir)/api/man/*.3; do for alias in $$($(API_MAN_ALIASES) $$page); do \
+	    rm -f '$(DESTDIR)$(man3dir)'/$$alias.3; done; done

@@ -36,7 +36,16 @@ def test_its_traffic_never_meets_the_programs(api, mpi):
     assert "leak" not in run.stderr
     assert set(run.calls()) == {
         f"MPI_{name}"
-        for name in "Irecv Iallreduce Wait Test Barrier Send Comm_dup Comm_free".split()
+        for name in [
+            "Irecv",
+            "Iallreduce",
+            "Wait",
+            "Test",
+            "Barrier",
+            "Send",
+            "Comm_dup",
+            "Comm_free",
+        ]
     }
 
 
