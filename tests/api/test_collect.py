@@ -34,19 +34,8 @@ def codes(run):
 def test_its_traffic_never_meets_the_programs(api, mpi):
     run = api.run(mpi, "traffic.c")
     assert "leak" not in run.stderr
-    assert set(run.calls()) == {
-        f"MPI_{name}"
-        for name in [
-            "Irecv",
-            "Iallreduce",
-            "Wait",
-            "Test",
-            "Barrier",
-            "Send",
-            "Comm_dup",
-            "Comm_free",
-        ]
-    }
+    own = ("Irecv", "Iallreduce", "Wait", "Test", "Barrier", "Send", "Comm_dup", "Comm_free")
+    assert set(run.calls()) == {f"MPI_{name}" for name in own}
 
 
 def test_over_nodes_and_communicators(api, cluster, mpi):
