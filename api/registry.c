@@ -45,6 +45,7 @@ static void link_monitor(void)
 
     take_lock();
     if (api && !pm_linked()) {
+        api->attach();
         for (popmeter_region_t *region = regions; region < regions + region_count; region++) {
             introduce(api, region);
             for (; region->early_depth > 0; region->early_depth--)

@@ -16,6 +16,8 @@ enum {
 
 struct pm_api {
     size_t size;
+    /* Called first, and only in a process that uses the API. */
+    void (*attach)(void);
     int (*status)(void);
     /* The index for a valid name, or a negative code. */
     int (*add)(const char *name);

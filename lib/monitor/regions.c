@@ -20,6 +20,14 @@ static struct pm_region_state interval_starts[PM_REGIONS + 1];
 /* TALP's calls can stop and reset the global region, which must not reach the report. */
 static struct pm_region global = {.name = "Global", .states[0] = {.instances = 1, .depth = 1}};
 
+/* Mapping the node's pages takes system calls, which a poll must not wait for, and a free file
+ * descriptor, for lack of which one rank would later disagree with the rest on who is there. */
+static void attach(void)
+{
+    const struct pm_page *const *pages;
+    pm_node_pages(&pages);
+}
+
 int pm_api_status(void)
 {
     return atomic_load_explicit(&status, memory_order_relaxed);
@@ -231,6 +239,7 @@ void pm_api_forked(void)
 
 const struct pm_api pm_api = {
     .size = sizeof pm_api,
+    .attach = attach,
     .status = pm_api_status,
     .add = add,
     .refused = refused,
