@@ -14,6 +14,7 @@ $(CONTRIB_FILLED): gen/%: %.in Makefile
 	    -e 's|[@]sysconfdir@|$(sysconfdir)|g' \
 	    -e "s|[@]lib@|$$(way '$(prefix)' '$(libdir)')|g" \
 	    -e "s|[@]bin@|$$(way '$(prefix)' '$(bindir)')|g" \
+	    -e "s|[@]man@|$$(way '$(prefix)' '$(mandir)')|g" \
 	    -e "s|[@]modules_to_prefix@|$$(way '$(modulefiledir)' '$(prefix)')|g" $< >$@
 
 dist_man_MANS += contrib/popmeter.1

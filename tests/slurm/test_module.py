@@ -45,7 +45,7 @@ def test_the_module_counts_with_export_none(cluster, setup):
     assert preload == f"{cluster.prefix}/lib/libpopmeter-preload.so"
 
 
-@pytest.mark.parametrize("own", [{}, {"LD_PRELOAD": "libm.so.6", "PYTHONPATH": "/a:/b"}])
+@pytest.mark.parametrize("own", [{}, {"LD_PRELOAD": "libm.so.6", "MANPATH": "/a:/b"}])
 def test_unloading_restores_the_environment(cluster, setup, own):
     script = "env; echo ===; module load popmeter; which popmeter; env; echo ===; "
     output = cluster.output("bash", "-c", setup + script + "module unload popmeter; env; :", **own)

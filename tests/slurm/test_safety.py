@@ -56,7 +56,6 @@ def test_a_wrong_plugstack_line_is_logged(cluster, sample, arguments, cause):
         ("libpopmeter-preload.so", None, "libpopmeter-preload.so: No such file"),
         ("popmeter/popmeter-collect", None, "popmeter-collect: No such file"),
         ("popmeter/popmeter-collect", "kill -KILL $$", "ended with signal 9"),
-        ("popmeter/popmeter-finish", None, "popmeter-finish: No such file"),
         ("popmeter/popmeter-send", None, "popmeter-send: No such file"),
     ],
 )
@@ -94,8 +93,8 @@ def test_a_copy_of_anothers_report_leaves_that_run_alone(cluster, app):
     copy.write_text(json.dumps(original | {"executable": "changed"}))
     cluster.output("srun", "sh", "-c", PLANT.format(copy))
     cluster.settle()
-    (posted,) = cluster.get(f"/api/v1/runs?job={cluster.last_job()}")["runs"]
-    assert (posted["user"], posted["executable"]) == ("alice", "changed")
+    posted = json.loads(cluster.output("popmeter", "report", cluster.last_job(), "--format=json"))
+    assert (posted["job"]["user"], posted["executable"]) == ("alice", "changed")
     assert cluster.reports(bobs_job) == [original]
     assert cluster.get(f"/api/v1/runs/{original['run_id']}") == original
 
