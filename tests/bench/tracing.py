@@ -3,14 +3,15 @@
 One MPICH rank times a loop of a million calls that never wait: MPI_Irecv, MPI_Send and MPI_Wait
 to itself; MPI_Allreduce; and MPI_Iprobe. It runs in turns with the monitor alone and with the
 trace, whose writes to the temporary folder fall inside the timed loop. The figure is the
-difference of the medians. Conversion is to all formats, of traces of 300,000 and 1,200,000 calls.
+difference of the medians. Conversion is to all formats, of traces of 200,000 and 800,000 calls.
 """
 
 import json
-import os
+import re
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 CALLS = 1_000_000
 
@@ -29,11 +30,16 @@ def convert(lab):
     """The seconds and the peak memory in MiB of one conversion."""
     started = time.perf_counter()
     argv = [lab.command, "trace", "--json", lab.folder / "trace"]
+    peak_kib = 0
     with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        # Not ru_maxrss, which would include this process at the time of the fork.
+        while child.poll() is None:
+            time.sleep(0.02)
+            if match := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{child.pid}/status").read_text()):
+                peak_kib = int(match[1])
         result = json.loads(child.stdout.readlines()[-1])
-        usage = os.wait4(child.pid, 0)[2]
     assert result["status"] == "complete" and "trace.prv" in result["files"]
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return time.perf_counter() - started, peak_kib / 1024
 
 
 def measure(bench):
@@ -47,12 +53,12 @@ def measure(bench):
         )
         bench.figure(f"trace, added to a call: {kind}", ns["trace"] - ns["monitor"], "ns", 60)
 
-    record(lab, program, "messages", 300_000, POPMETER_TRACE="trace")
+    record(lab, program, "messages", 200_000, POPMETER_TRACE="trace")
     _, small = convert(lab)
-    record(lab, program, "messages", 1_200_000, POPMETER_TRACE="trace")
+    record(lab, program, "messages", 800_000, POPMETER_TRACE="trace")
     (stream,) = lab.folder.glob("trace/raw/*/0.0")
     seconds, large = convert(lab)
-    bench.figure("raw trace, per call", stream.stat().st_size / 1.2e6, "bytes")
-    bench.figure("conversion to all formats, per million calls", seconds / 1.2, "s")
+    bench.figure("raw trace, per call", stream.stat().st_size / 8e5, "bytes")
+    bench.figure("conversion to all formats, per million calls", seconds / 0.8, "s")
     bench.figure("conversion's peak memory", large, "MiB")
     bench.figure("the same, over that for a quarter of the trace", large / small, "times", 1.25)

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -280,6 +281,12 @@ static void many(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static void limited(void)
+{
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){300000, 300000});
+    many();
+}
+
 static void forks(void)
 {
     relay("recv");
@@ -303,15 +310,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } patterns[] = {{"wildcards", wildcards},
-                    {"persistent", persistent},
-                    {"threads", threads},
-                    {"communicators", communicators},
-                    {"many", many},
-                    {"forks", forks},
-                    {"killed", killed},
-                    {"stream", stream},
-                    {NULL, NULL}};
+    } patterns[] = {{"wildcards", wildcards}, {"persistent", persistent},
+                    {"threads", threads},     {"communicators", communicators},
+                    {"many", many},           {"forks", forks},
+                    {"killed", killed},       {"stream", stream},
+                    {"limited", limited},     {NULL, NULL}};
     int level = strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, i = 0;
 
     MPI_Init_thread(&argc, &argv, level, &level);

@@ -4,7 +4,7 @@ import json
 import os
 import random
 import shutil
-import subprocess
+from itertools import pairwise
 
 import pytest
 from lab import TESTS, launcher
@@ -13,7 +13,6 @@ from traces import (
     open_all,
     otf2_events,
     otf2_print,
-    paraver_messages,
     patterns,
     timeline,
     traced,
@@ -57,8 +56,7 @@ def test_a_full_disk(lab):
 
 
 def test_a_file_size_limit_raises_no_signal(lab):
-    limited = ["prlimit", f"--fsize={4 << 20}", *lab.by_hand(), patterns(lab), "many", "150000"]
-    run = lab.bare(limited, POPMETER_TRACE="trace")
+    run = lab.bare([*lab.by_hand(), patterns(lab), "limited", 50_000], POPMETER_TRACE="trace")
     assert run.status == 0 and "File too large" in run.report["trace"]["reason"]
 
 
@@ -157,15 +155,15 @@ def test_damaged_streams_never_crash_it(lab):
 
 
 def test_memory_does_not_grow_with_the_trace(lab):
-    def peak_kib(count):
-        shutil.rmtree(lab.folder / "trace", ignore_errors=True)
-        argv = [*lab.by_hand(), patterns(lab), "many", count]
-        lab.bare(argv, POPMETER_TRACE="trace", POPMETER_REPORT_SECONDS="0")
-        argv = [lab.command, "trace", "--json", "--format", "otf2,paraver", lab.folder / "trace"]
-        with subprocess.Popen(argv, stdout=subprocess.PIPE) as child:
-            assert json.loads(child.stdout.readlines()[-1])["messages"] == count
-            return os.wait4(child.pid, 0)[2].ru_maxrss
-
-    small = peak_kib(25_000)
-    assert paraver_messages(lab.folder / "trace") == {(0, 0, 8): 25_000}  # merged from several runs
-    assert peak_kib(150_000) < small + 4096
+    argv = [*lab.by_hand(), patterns(lab), "many", 100_000]
+    lab.bare(argv, POPMETER_TRACE="trace", POPMETER_REPORT_SECONDS="0")
+    limit = 24 << 20
+    done = lab.bare(["prlimit", f"--data={limit}", lab.command, "trace", "trace"])
+    assert done.status == 0, done.stderr
+    assert (lab.folder / "trace/trace.prv").stat().st_size > limit
+    # The sorter has merged several runs.
+    with (lab.folder / "trace/trace.prv").open() as lines:
+        records = [(line[0], int(line.split(":", 6)[5])) for line in lines if line[0] in "123"]
+    assert all(a[1] <= b[1] for a, b in pairwise(records))
+    assert sum(kind == "3" for kind, _ in records) == 100_000
+    otf2_print(lab.folder / "trace", "--silent")

@@ -19,7 +19,7 @@ def cluster(prefix):
 
 def srun(cluster, lab, mpi, ranks, *words):
     folder = cluster.home() / f"{mpi}-{words[0]}"
-    options = ["-N2", f"-n{ranks}", MPI_OPTION[mpi], f"--popmeter-trace={folder}"]
+    options = ["-N2", "--kill-on-bad-exit", f"-n{ranks}", MPI_OPTION[mpi], f"--popmeter-trace={folder}"]
     program = cluster.share(patterns(lab, mpi))
     run = cluster.run("srun", *options, program, *words, POPMETER_OUTPUT=f"{folder}.json")
     return run, folder
@@ -71,5 +71,5 @@ def test_wrong_clocks_are_aligned(cluster, lab):
         open_by = 0 if barriers else min(true_flights[:5]) + min(true_flights[5:])
         allowed = 2000 + open_by + drift * right["duration_s"] * 1e9
         assert trace["clock"]["method"] == ("barriers" if barriers else "messages")
-        assert all(abs(a - b) <= allowed for a, b in zip(got, true_flights, strict=True))
+        assert got == pytest.approx(true_flights, abs=allowed), (offset_ns, drift, barriers)
         assert trace["replay"]["ideal_s"] == pytest.approx(right["replay"]["ideal_s"], rel=2e-3)
