@@ -87,11 +87,11 @@ def request(url, method, route, headers=None, body=None):
 class Portal:
     """`with Portal(lab) as portal:`. "root" and "carol" are staff, and `url` ends in no slash."""
 
-    def __init__(self, lab, *options, db=None, munge=None, wrapper=()):
+    def __init__(self, lab, *options, db=None, munge=None, staff="root,carol", wrapper=()):
         self.lab, self.wrapper = lab, wrapper
         self.db = db or lab.folder / "portal.db"
         self.log = lab.folder / "portal.log"
-        self.options = ["--db", self.db, "--staff", "root,carol", *options]
+        self.options = ["--db", self.db, "--staff", staff, *options]
         self.options += ["--munge-socket", munge or lab.folder / "no-munge"]
         secrets = {"ingest-token": INGEST, "admin-token": ADMIN, "proxy-secret": PROXY}
         for name, secret in secrets.items():

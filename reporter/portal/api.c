@@ -13,10 +13,10 @@
 
 enum { PAGE_ROWS = 50, RUNS_OF_JOB_ROWS = 1000, RANKING_ROWS = 20 };
 
-json_t *pm_portal_bands(const struct pm_portal *portal)
+json_t *pm_portal_bands(const struct pm_config *config)
 {
-    return json_pack("{sf sf}", "good", portal->config->bands.good, "fair",
-                     portal->config->bands.fair);
+    return json_pack("{sf sf}", "good", config->bands.good, "fair",
+                     config->bands.fair);
 }
 
 struct pm_reply pm_post_run(struct pm_request *request)
@@ -48,7 +48,7 @@ static struct pm_reply reply_with(json_t *value, const struct pm_error *error)
 static struct pm_reply reply_with_bands(const struct pm_request *request, json_t *value,
                                         const struct pm_error *error)
 {
-    json_object_set_new(value, "bands", pm_portal_bands(request->portal));
+    json_object_set_new(value, "bands", pm_portal_bands(request->portal->config));
     return reply_with(value, error);
 }
 
@@ -94,16 +94,6 @@ struct pm_reply pm_get_overview(struct pm_request *request)
     return reply_with_bands(request, overview, &error);
 }
 
-/* Another user's run gets the same answer as one that does not exist. */
-static struct pm_reply reply_without_run(int found, const struct pm_filter *filter,
-                                         struct pm_error *error)
-{
-    if (found < 0)
-        return pm_reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, error->text);
-    pm_fail(error, "there is no run %.64s that you may see", filter->run_id);
-    return pm_reply_error(MHD_HTTP_NOT_FOUND, error->text);
-}
-
 struct reading {
     const struct pm_config *config;
     char *text;
@@ -112,9 +102,10 @@ struct reading {
 static void conclude(json_t *report, void *context)
 {
     struct reading *reading = context;
+    const struct pm_config *config = reading->config;
 
-    /* Without a file of the site's, a report keeps the bands that it came with. */
-    pm_report_conclude(report, reading->config->path ? reading->config : NULL);
+    /* Without settings of the site's, a report keeps the bands and advice that it came with. */
+    pm_report_conclude(report, config->path || config->portal.public_url ? config : NULL);
     reading->text = pm_report_dump(report);
 }
 
@@ -126,6 +117,6 @@ struct pm_reply pm_get_run(struct pm_request *request)
     request->filter.run_id = strrchr(request->path, '/') + 1;
     int found = pm_runs_read(request->portal->store, &request->filter, conclude, &reading, &error);
     if (found != 1)
-        return reply_without_run(found, &request->filter, &error);
+        return pm_reply_error(found ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_NOT_FOUND, error.text);
     return pm_reply_text(MHD_HTTP_OK, PM_JSON_TYPE, reading.text);
 }

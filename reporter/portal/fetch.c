@@ -188,13 +188,10 @@ static int print_reports(const struct client *client, const struct wish *wish,
 
 static int fetch(const struct wish *wish, const struct pm_config *config, struct pm_error *error)
 {
-    const char *in_job = getenv("POPMETER_URL");
     struct client client = {.url = wish->url ? wish->url : config->portal.url,
                             .browser_url = wish->url ? wish->url : config->portal.public_url,
                             .munge_socket = config->portal.munge_socket};
 
-    if (!client.url && in_job && *in_job)
-        client.url = client.browser_url = in_job;
     if (!client.url)
         return pm_fail(error, "no portal is known: give --portal URL, or set url under [portal] in "
                               "popmeter.conf");

@@ -10,6 +10,7 @@ popmeter_portal_SOURCES = \
 	reporter/portal/access.c reporter/portal/access.h \
 	reporter/portal/api.c \
 	reporter/portal/clock.h \
+	reporter/portal/compare.c \
 	reporter/portal/credential.c reporter/portal/credential.h \
 	reporter/portal/export.c \
 	reporter/portal/handlers.h \

@@ -17,7 +17,7 @@ struct pm_reply pm_get_session(struct pm_request *request)
 
     return pm_reply_json(MHD_HTTP_OK, json_pack("{so? sb ss so}", "user", user, "staff",
                                                 viewer->role == PM_ROLE_STAFF, "via", viewer->via,
-                                                "bands", pm_portal_bands(request->portal)));
+                                                "bands", pm_portal_bands(request->portal->config)));
 }
 
 struct pm_reply pm_create_login(struct pm_request *request)

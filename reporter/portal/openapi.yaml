@@ -33,6 +33,7 @@ paths:
     get:
       operationId: listRuns
       summary: The runs of one job, oldest first; without `job`, the runs of the newest jobs
+      description: With `job`, the default `limit` is 1,000.
       parameters:
         - { $ref: "#/components/parameters/job" }
         - { $ref: "#/components/parameters/cluster" }
@@ -174,7 +175,7 @@ paths:
   /api/v1/compare:
     get:
       operationId: compareRuns
-      summary: The scaling table of 2 to 16 runs
+      summary: The scaling table of 2 to 16 runs, for the first 128 regions of each
       parameters:
         - name: runs
           in: query

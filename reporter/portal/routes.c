@@ -23,6 +23,7 @@ static const struct pm_route routes[] = {
     {"GET", "/api/v1/history", "history", PM_FOR_USERS, LIST, pm_get_history, false},
     {"GET", "/api/v1/overview", "overview", PM_FOR_STAFF, LIST, pm_get_overview, false},
     {"GET", "/api/v1/overview.csv", "overview_csv", PM_FOR_STAFF, LIST, pm_export_overview, false},
+    {"GET", "/api/v1/compare", "compare", PM_FOR_USERS, "runs scaling", pm_compare_runs, false},
     {"GET", "/api/v1/session", "session", PM_FOR_USERS, "", pm_get_session, false},
     {"DELETE", "/api/v1/session", "log_out", PM_FOR_USERS, "", pm_log_out, false},
     {"POST", "/api/v1/logins", "create_login", PM_FOR_COMMANDS, "", pm_create_login, false},

@@ -80,7 +80,11 @@ static int read_body(struct pm_store *store, const struct pm_filter *filter, jso
     *body = text ? json_stringn_nocheck(text, sqlite3_column_bytes(row, 0)) : NULL;
     if (pm_store_give_back(store, db, error) < 0)
         return -1;
-    return row && !*body ? pm_fail(error, "the report cannot be read") : row != NULL;
+    if (row)
+        return *body ? 1 : pm_fail(error, "the report cannot be read");
+    /* Another user's run gets the same answer as one that does not exist. */
+    pm_fail(error, "there is no run %.64s that you may see", filter->run_id);
+    return 0;
 }
 
 int pm_runs_read(struct pm_store *store, const struct pm_filter *filter, pm_report_user *use,
