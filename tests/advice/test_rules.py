@@ -1,0 +1,105 @@
+"""Each rule of the advice has a real program that triggers it, and a near miss."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from judged import finding, rules
+from lab import TESTS, launcher
+
+SOURCE = (TESTS / "advice/faults.c").read_text().splitlines()
+
+
+def line_of(text):
+    (number,) = (i + 1 for i, line in enumerate(SOURCE) if text in line)
+    return f"faults.c:{number}"
+
+
+def report_of(lab, *words, mpi="mpich", front=None, options=(), flags=(), **env):
+    program = lab.build(f"mpicc.{mpi}", "advice/faults.c", "-fno-optimize-sibling-calls", *flags)
+    run = lab.monitored([*(front or launcher(mpi)), program, *words], *options, **env)
+    assert run.report, run.stderr
+    for found in run.report["advice"]:
+        assert found["title"] in run.stderr
+    return run.report
+
+
+CASES = {
+    # rule, pattern, amount that triggers, amount of the near miss, evidence, next step
+    "overloaded": ("overloaded_rank", "uneven", 0.1, 0.9, "Rank 1 worked", "--profile"),
+    "alternating": ("serialization", "alternating", 0.1, 0.95, line_of("MPI_Barrier"), "--trace"),
+    "chain": ("serialization", "chain", 1, 0.05, "MPI_Recv at faults.c", "--trace"),
+    "flood": ("small_messages", "pieces", 1, 2000, line_of("MPI_Isend"), "one message"),
+    "polling": ("polling", "polling", 0, 0.02, line_of("MPI_Test"), "MPI_Wait"),
+    "io": ("io", "writing", 0, 1, line_of("MPI_File_write_at"), "1 MiB"),
+    "transfer": ("transfer", "reducing", 0, 1, line_of("MPI_Allreduce"), "Send less"),
+    "unexplained": ("communication", "swapping", 0, 1, line_of("MPI_Sendrecv"), "--trace"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_rule_and_its_near_miss(lab, case):
+    rule, pattern, bad, nearly, evidence, step = CASES[case]
+    mpi = "openmpi" if case == "flood" else "mpich"
+    report = report_of(lab, pattern, bad, mpi=mpi)
+    found = finding(report, rule)
+    assert evidence in found["evidence"]
+    assert step in found["next_step"]
+    assert 0.1 * report["core_hours"] <= found["core_hours"] <= report["core_hours_lost"] * 1.01
+    assert rule not in rules(report_of(lab, pattern, nearly, mpi=mpi))
+
+
+def test_a_healthy_or_very_short_run_gets_no_advice(lab):
+    assert report_of(lab, "uneven", 1)["advice"] == []
+    # Two steps, in which the last rank has all the work.
+    short = report_of(lab, "uneven", 0, 0)
+    assert short["regions"][0]["efficiency"]["parallel"] < 0.6
+    assert short["advice"] == []
+
+
+def test_a_trace_names_the_late_sender(lab):
+    found = finding(report_of(lab, "chain", 1, options=["--trace", "trace"]), "serialization")
+    assert "late sender" in found["evidence"]
+    assert line_of("MPI_Send(") in found["next_step"]
+
+
+@pytest.mark.parametrize(
+    "rule, pattern, bad, nearly",
+    [("openmp_serial", "serial", 0.9, 0.05), ("openmp_imbalance", "uneven_threads", 0.1, 0.95)],
+)
+def test_openmp(lab, rule, pattern, bad, nearly):
+    # With its threads bound, the first one has one core, but the rank has two.
+    how = {"front": ["mpiexec.mpich", "-n", "1"], "flags": ["-fopenmp"]}
+    how |= {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "passive"}
+    assert rules(report_of(lab, pattern, bad, **how)) == [rule]
+    assert rules(report_of(lab, pattern, nearly, **how)) == []
+
+
+def test_ranks_or_threads_on_one_core(lab):
+    cpu = str(min(os.sched_getaffinity(0)))
+    front = ["mpiexec.mpich", "-n", "2", "taskset", "-c", cpu]
+    found = finding(report_of(lab, "uneven", 1, front=front), "bad_binding")
+    assert f"2 ranks share 1 core (rank 0 has CPU {cpu})" in found["evidence"]
+    assert "--bind-to core" in found["next_step"]
+
+    front[2] = "1"
+    report = report_of(lab, "serial", 0, front=front, flags=["-fopenmp"], OMP_NUM_THREADS="2")
+    assert "2 threads share 1 core" in finding(report, "bad_binding")["evidence"]
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_lammps_balance_example(lab, balanced):
+    script = Path("/usr/share/lammps/examples/balance/in.balance").read_text()
+    script = re.sub(r"(?m)^(thermo_style.*|run.*)$", "", script) + "run 600\n"
+    if not balanced:
+        script = re.sub(r"(?m)^fix.*balance.*$", "", script)
+    (lab.folder / "in.balance").write_text(script)
+    size = ["-var", "x", "400", "-var", "y", "160", "-var", "d", "160"]
+    run = lab.monitored([*launcher("openmpi"), "lmp", "-in", "in.balance", "-log", "none", *size])
+    assert run.region()["elapsed_s"] > 0.5
+    if balanced:
+        assert "overloaded_rank" not in rules(run.report)
+    else:
+        assert rules(run.report)[0] == "overloaded_rank"
+        assert run.report["advice"][0]["evidence"].startswith("Rank 0 worked")
