@@ -19,7 +19,8 @@ def on_a_small_disk(folder, options, argv):
     folder.mkdir(exist_ok=True)
     mount = f"mount -t tmpfs -o {options} tmpfs {folder}"
     fill = f"(cat /dev/zero >{folder}/filler || true) 2>/dev/null"
-    return ["unshare", "--mount", "sh", "-c", f"{mount}; {fill}; {shlex.join(map(str, argv))}"]
+    script = f"{mount} && {fill} && {shlex.join(map(str, argv))}"
+    return ["unshare", "--mount", "sh", "-c", script]
 
 
 @pytest.mark.parametrize("options", ["size=64k", "ro"])
