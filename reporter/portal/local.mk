@@ -3,8 +3,13 @@ libreporter_a_SOURCES += \
 	reporter/util/url.c reporter/util/url.h
 
 dist_pkgdata_DATA += reporter/portal/openapi.yaml
+EXTRA_DIST += contrib/demo-portal
 
 if HAVE_PORTAL
+dist_man_MANS += reporter/portal/popmeter-portal.1
+nginxexampledir = $(pkgdatadir)/nginx
+dist_nginxexample_DATA = contrib/nginx/popmeter.conf
+
 command_PROGRAMS += popmeter-portal
 popmeter_portal_SOURCES = \
 	reporter/portal/access.c reporter/portal/access.h \

@@ -6,6 +6,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
+from lab import TOP
 from portal_lab import Portal, bearer, make_report, open_folder, request
 
 pytestmark = pytest.mark.asan
@@ -124,3 +125,10 @@ def test_report_of_a_job_with_a_token_or_without_a_portal(lab, portal):
     portal.stop()
     down = lab.popmeter(*words, "admin-token")
     assert (down.status, len(down.warnings())) == (1, 1)
+
+
+def test_every_option_is_in_the_manual_and_the_guide(lab):
+    options = set(re.findall(r"--[\w-]+", lab.popmeter("portal", "--help").stdout))
+    manual = (lab.prefix / "share/man/man1/popmeter-portal.1").read_text().replace("\\-", "-")
+    for text in (manual, (TOP / "docs/portal.md").read_text()):
+        assert options <= set(re.findall(r"--[\w-]+", text))
