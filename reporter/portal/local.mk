@@ -58,3 +58,17 @@ popmeter_fetch_SOURCES = reporter/portal/fetch.c reporter/portal/credential.c
 popmeter_fetch_CPPFLAGS = $(AM_CPPFLAGS) $(MUNGE_CFLAGS)
 popmeter_fetch_LDADD = libhttp.a $(REPORTER_LIBS) $(CURL_LIBS) $(MUNGE_LIBS)
 endif
+
+# tests/portal/test_fuzz.py builds and runs these.
+EXTRA_PROGRAMS += tests/portal/fuzz/reports tests/portal/fuzz/pages
+FUZZ_SHARED = \
+	tests/portal/fuzz/chance.h tests/portal/fuzz/use.c tests/portal/fuzz/use.h \
+	reporter/compare/print.c reporter/report/export_csv.c reporter/report/export_mpip.c \
+	reporter/report/export_talp.c
+tests_portal_fuzz_reports_SOURCES = $(FUZZ_SHARED) \
+	tests/portal/fuzz/mutate.c tests/portal/fuzz/mutate.h tests/portal/fuzz/reports.c
+tests_portal_fuzz_reports_LDADD = $(REPORTER_LIBS)
+tests_portal_fuzz_pages_SOURCES = $(FUZZ_SHARED) tests/portal/fuzz/pages.c \
+	reporter/top/canvas.c reporter/top/prometheus.c reporter/top/sampler.c \
+	reporter/top/snapshot.c reporter/top/view.c reporter/top/view_ranks.c
+tests_portal_fuzz_pages_LDADD = $(REPORTER_LIBS)

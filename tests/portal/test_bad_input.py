@@ -27,7 +27,7 @@ def test_a_bad_body_is_refused_with_its_cause(portal):
         (GOOD[:-20], "truncated"),
         (GOOD + b"{}", "more text"),
         (GOOD.replace(b"alice", b"al\xffce"), "JSON"),
-        (GOOD.replace(b"alice", b"alice\\u0000x"), "JSON"),
+        (GOOD.replace(b"alice", b"alice\\u0000x"), "zero byte"),
         (GOOD.replace(b'"user"', b'"user": "bob", "user"'), "duplicate"),
         (GOOD.replace(b"3600.0,", b"1e999,"), "overflow"),
         (GOOD.decode().encode("utf-16"), "UTF-8"),
@@ -48,7 +48,9 @@ def test_a_bad_body_is_refused_with_its_cause(portal):
     for body, cause in cases:
         answer = portal.send(body)
         assert (answer.status, cause in answer.json["error"]) == (400, True), answer.body
-    packed = portal.request("POST", "/api/v1/runs", bearer(INGEST) | {"Content-Encoding": "gzip"}, "x")
+    packed = portal.request(
+        "POST", "/api/v1/runs", bearer(INGEST) | {"Content-Encoding": "gzip"}, "x"
+    )
     assert (packed.status, "Content-Encoding" in packed.json["error"]) == (400, True)
     assert portal.get("runs")["runs"] == []
 
@@ -108,7 +110,10 @@ def test_a_bad_query_is_refused_with_its_name(portal):
 
 def test_what_is_not_http_harms_nothing(portal):
     texts = ["\0\xff" * 500 + "\r\n\r\n", "GET /" + "a" * 100_000, POST + "X: y\r\n" * 10_000]
-    texts += [POST + "Content-Length: -1\r\n\r\n", POST + "Transfer-Encoding: chunked\r\n\r\nzz\r\n"]
+    texts += [
+        POST + "Content-Length: -1\r\n\r\n",
+        POST + "Transfer-Encoding: chunked\r\n\r\nzz\r\n",
+    ]
     texts += [f"{POST}Content-Length: {len(GOOD) + 1}\r\n\r\n{GOOD.decode()}"]
     for text in texts:
         with connect(portal) as client, suppress(ConnectionError):

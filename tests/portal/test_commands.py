@@ -88,7 +88,15 @@ def as_daemon(lab, munge):
         shutil.copytree(lab.prefix, folder / "prefix", symlinks=True)
         config = folder / "popmeter.conf"
         config.write_text(f"[portal]\nurl = {portal.url}\nmunge_socket = {munge}\n")
-        argv = ["setpriv", "--reuid=daemon", "--regid=daemon", "--clear-groups", "env", "-C", folder]
+        argv = [
+            "setpriv",
+            "--reuid=daemon",
+            "--regid=daemon",
+            "--clear-groups",
+            "env",
+            "-C",
+            folder,
+        ]
         argv += [folder / "prefix/bin/popmeter", "report"]
         yield portal, lambda *words: lab.bare([*argv, *words], POPMETER_CONFIG=str(config))
 

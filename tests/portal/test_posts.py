@@ -27,8 +27,17 @@ def test_a_report_comes_back_as_it_was_posted(portal, lab):
     answer = portal.send(report)
     assert (answer.status, answer.json) == (201, {"run_id": report["run_id"], "result": "created"})
     got = portal.get(f"runs/{report['run_id']}")
-    from_file = lab.popmeter("report", TESTS / "samples/complete.json", "--format", "json")
-    assert got == json.loads(from_file.stdout) | {key: got[key] for key in ("verdict", "advice")}
+    # With settings named, the command concludes a saved report anew, advice included.
+    (lab.folder / "empty.conf").touch()
+    words = [
+        "report",
+        TESTS / "samples/complete.json",
+        "--format",
+        "json",
+        "--config",
+        "empty.conf",
+    ]
+    assert got == json.loads(lab.popmeter(*words).stdout) | {"advice": report["advice"]}
     assert got["calls"] == report["calls"]
     (listed,) = portal.get("runs", job=report["job"]["id"])["runs"]
     assert listed["core_hours_lost"] == pytest.approx(got["core_hours_lost"])

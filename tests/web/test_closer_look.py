@@ -75,5 +75,5 @@ def test_any_optional_key_may_be_absent(lab, browser, show, run):
     real = run("--profile", "--trace", lab.folder / "trace").report
     show(grid_report() | {key: real[key] for key in ("profile", "trace")})
     report = json.loads(browser.run("return document.getElementById('data').textContent"))
-    required = ["ranks", "status", "regions", "name", "rank", "directory"]
+    required = ["ranks", "status", "regions", "name", "rank"]
     assert browser.run(WITHOUT_EACH_KEY, report["reports"][0], required) == []

@@ -43,7 +43,7 @@ export const code = (name, attributes = {}) =>
   h(
     "code",
     attributes,
-    `${name}`.split(/(?<=::|, )|(?=\+0x)/).map((part, i) => [i > 0 && h("wbr"), part]),
+    `${name ?? "unknown"}`.split(/(?<=::|, )|(?=\+0x)/).map((part, i) => [i > 0 && h("wbr"), part]),
   );
 
 export const button = (label, onclick, attributes = {}) =>

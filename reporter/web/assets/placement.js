@@ -56,7 +56,7 @@ function coreMap(rows, cores, problems) {
     (i) => {
       const row = rows[i];
       for (const pair of Object.entries(strip(i))) cursor.setAttribute(...pair);
-      text.textContent = `Rank ${row.rank}: ${joined(`CPUs ${row.cpus}`, plural(row.threads ?? 1, "thread"), row.numa && `NUMA ${row.numa}`, problems(row))}`;
+      text.textContent = `Rank ${row.rank}: ${joined(row.cpus && `CPUs ${row.cpus}`, plural(row.threads ?? 1, "thread"), row.numa && `NUMA ${row.numa}`, problems(row))}`;
     },
   );
 

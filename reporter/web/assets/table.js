@@ -17,7 +17,7 @@ export const textColumn = (label, key, more) => ({
 });
 
 export const codeColumn = (label, key, more) =>
-  textColumn(label, key, { show: (value) => code(value ?? "unknown"), ...more });
+  textColumn(label, key, { show: (value) => code(value), ...more });
 
 export const numberColumn = (label, key, format, more) => ({
   label,

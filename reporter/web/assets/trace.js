@@ -42,7 +42,7 @@ function lateSenders({ late_senders: rows, late_sender_s: total }) {
 }
 
 // The events are too many for a report. A page without them lets the reader open their file.
-function timelineHolder(report, embedded) {
+function timelineHolder(report, directory, embedded) {
   const holder = h("div");
   const picker = h("input", {
     type: "file",
@@ -56,7 +56,7 @@ function timelineHolder(report, embedded) {
       "label",
       {},
       "To see the timeline, open ",
-      h("code", {}, `${report.trace.directory}/timeline.jsonl`),
+      h("code", {}, `${directory}/timeline.jsonl`),
       ". It is not uploaded. ",
       picker,
     ),
@@ -79,7 +79,8 @@ function timelineHolder(report, embedded) {
 
 export function trace(report, options) {
   if (!report.trace) return null;
-  const { directory, status, reason, files, clock, replay, unmatched } = report.trace;
+  const { status, reason, files, clock, replay, unmatched } = report.trace;
+  const directory = report.trace.directory ?? "DIR";
   return section(
     "trace",
     "Trace",
@@ -95,7 +96,7 @@ export function trace(report, options) {
           h("code", {}, `popmeter trace ${directory}`),
           ".",
         )
-      : timelineHolder(report, options.timeline?.(report)),
+      : timelineHolder(report, directory, options.timeline?.(report)),
     lateSenders(report.trace),
     note(
       known(replay?.ideal_s) &&
