@@ -22,7 +22,9 @@ dist_man_MANS =
 dist_doc_DATA = README.md
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES) $(EXTRA_PROGRAMS)
-EXTRA_DIST = README docs tests .clang-format .clang-tidy pyproject.toml
+EXTRA_DIST = \
+	README docs tests pyproject.toml .gitignore \
+	contrib/quickstart contrib/packages.sh contrib/examples/imbalanced.c
 TESTS = $(check_PROGRAMS)
 INSTALL_HOOKS =
 UNINSTALL_HOOKS =

@@ -1,7 +1,6 @@
 #include "lib/monitor/resources.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <stdio.h>
@@ -14,7 +13,6 @@
 
 #include "lib/model/choice.h"
 #include "lib/monitor/monitor.h"
-#include "lib/pages/folder.h"
 
 enum { EVENTS = PM_RESOURCES - PM_CYCLES };
 
@@ -89,47 +87,12 @@ static int64_t read_event(const struct event *event)
     return (int64_t)((double)reading.value * (double)reading.enabled / (double)reading.running);
 }
 
-static void add_affinity(pid_t thread, uint64_t cpus[PM_CPU_WORDS])
+static void note_affinity(struct pm_page *page)
 {
     uint64_t mask[PM_CPU_WORDS];
 
-    if (sched_getaffinity(thread, sizeof mask, (cpu_set_t *)mask) == 0)
-        for (int i = 0; i < PM_CPU_WORDS; i++)
-            cpus[i] |= mask[i];
-}
-
-static void add_task(int folder, const char *name, void *cpus)
-{
-    char path[64], line[512];
-    unsigned long user_ticks = 0;
-
-    /* MPI's own threads sleep, and may have been started before the rank was bound. */
-    snprintf(path, sizeof path, "%s/stat", name);
-    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : read(fd, line, sizeof line - 1);
-    if (fd >= 0)
-        close(fd);
-    line[length > 0 ? length : 0] = 0;
-    const char *field = strrchr(line, ')');
-    for (int i = 0; field && i < 12; i++)
-        field = strchr(field + 1, ' ');
-    if (field)
-        user_ticks = strtoul(field, NULL, 10);
-    if (user_ticks > 0)
-        add_affinity((pid_t)strtol(name, NULL, 10), cpus);
-}
-
-static void note_affinity(struct pm_page *page)
-{
-    uint64_t cpus[PM_CPU_WORDS] = {0};
-    int tasks = page->omp_threads > 1 ? open("/proc/self/task", O_RDONLY | O_CLOEXEC) : -1;
-
-    add_affinity(0, cpus);
-    if (tasks >= 0) {
-        pm_folder_each(tasks, add_task, cpus);
-        close(tasks);
-    }
-    memcpy(page->cpus, cpus, sizeof cpus);
+    if (sched_getaffinity(0, sizeof mask, (cpu_set_t *)mask) == 0)
+        memcpy(page->cpus, mask, sizeof mask);
 }
 
 static bool read_line(const char *path, char *line, size_t size)
@@ -194,7 +157,8 @@ void pm_resources_update(void)
 void pm_resources_finish(void)
 {
     pm_resources_update();
-    note_affinity(pm_rank.page);
+    if (pm_rank.page->omp_threads <= 1) /* a team's threads have added their own */
+        note_affinity(pm_rank.page);
     for (int i = 0; i < EVENTS; i++)
         if (is_still_ours(&events[i]))
             close(events[i].fd);

@@ -86,10 +86,10 @@ static json_t *render_split(const struct pm_summary *summary)
         return json_null();
     for (int i = 0; i < PM_CALLS_MAX; i++)
         elsewhere -= summary->syncs.time[i];
-    bool exact =
-        summary->syncs.kept == summary->syncs.seen && elsewhere < NEGLIGIBLE * global->elapsed_sum;
-    return json_pack("{ss sb so so}", "method", "collectives", "exact", exact, "collectives",
-                     pm_value_count(summary->syncs.seen), "sampled",
+    bool bound = elsewhere >= NEGLIGIBLE * global->elapsed_sum;
+    bool exact = !bound && summary->syncs.kept == summary->syncs.seen;
+    return json_pack("{ss sb sb so so}", "method", "collectives", "exact", exact, "bound", bound,
+                     "collectives", pm_value_count(summary->syncs.seen), "sampled",
                      pm_value_count(summary->syncs.kept));
 }
 
