@@ -1,6 +1,9 @@
 #include "lib/openmp/team.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "lib/model/clock.h"
 #include "lib/preload/preload.h"
@@ -41,7 +44,7 @@ static struct {
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     enum pm_activity activity;
-    bool leading;
+    bool leading, placed;
     unsigned untimed_locks, skipped;
     struct tally *tally;
     uint64_t since, last_lock;
@@ -103,9 +106,25 @@ static bool account(uint64_t now)
     return team.useful >= team.settle_ticks[LOAD(team.page->region_count) > 0];
 }
 
+/* A runtime binds each thread by itself, so the rank may run wherever one of them may. */
+static __attribute__((cold, noinline)) void add_own_cpus(void)
+{
+    struct pm_page *page = pm_preload_page;
+    uint64_t mask[PM_CPU_WORDS];
+    int cause = errno;
+
+    self.placed = true;
+    if (page && sched_getaffinity(0, sizeof mask, (cpu_set_t *)mask) == 0)
+        for (int i = 0; i < PM_CPU_WORDS; i++)
+            __atomic_fetch_or(&page->cpus[i], mask[i], __ATOMIC_RELAXED);
+    errno = cause;
+}
+
 static void adopt(struct pm_page *page)
 {
     team.page = page;
+    memset(page->cpus, 0, sizeof page->cpus);
+    add_own_cpus();
     team.settle_ticks[0] = SETTLE_NS / page->ns_per_tick;
     team.settle_ticks[1] = SETTLE_REGIONS_NS / page->ns_per_tick;
     STORE(ticks.kind, page->run.clock);
@@ -145,6 +164,8 @@ void pm_team_end(void)
 
 void pm_team_join(unsigned number, unsigned size)
 {
+    if (!self.placed)
+        add_own_cpus();
     if (self.leading) {
         team.size = size < THREADS_MAX ? size : THREADS_MAX;
         if (team.size > team.largest)

@@ -74,8 +74,9 @@ static struct pm_case case_of(const json_t *report)
 {
     const json_t *global = pm_report_global(report);
     bool slurm = pm_json_text(report, "job.id") && !pm_json_text_is(report, "launcher", "mpiexec");
-    /* Only the plugin tells the allocated cores, and only with it has srun our options. */
-    bool plugin = slurm && pm_json_number(report, "job.cores") > 0;
+    /* Only the plugin sets job.cores, and only with it has srun our options. */
+    bool plugin = slurm && (pm_json_number(report, "job.cores") > 0 ||
+                            pm_json_is_true(report, "allocation.plugin"));
     struct pm_case run = {
         .report = report,
         .global = global,

@@ -11,10 +11,16 @@
 #include "reporter/util/error.h"
 
 struct pm_config;
+struct pm_page;
 
-/* Adds this node's cores and NUMA domains as "topology", or nothing if hwloc cannot tell them.
- * Call it on a node of the run. It changes the environment, so it is not thread-safe. */
+/* Adds this node's cores and NUMA domains as "topology", if hwloc can tell them, and srun's CPUs as
+ * "allocation". Call it on a node of the run. It changes the environment, so it is not thread-safe.
+ */
 void pm_topology_attach(json_t *report);
+
+/* Adds where this node's ranks may run, so that a run too large for a row a rank has a placement.
+ */
+void pm_topology_attach_ranks(json_t *report, const struct pm_page *const *pages, int count);
 
 /* Sets "placement", "rank_order" and "advice" from the rest of the report, which must have its
  * core-hours and bands. It works on any machine, and calling it again gives the same report.

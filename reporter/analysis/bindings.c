@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "reporter/report/json.h"
+#include "reporter/report/report.h"
 
 enum { THREADS_MAX = 1 << 20 };
 
@@ -122,9 +122,11 @@ struct pm_bindings *pm_bindings_judge(const json_t *report)
         return NULL;
     pm_machine_read(&bindings->machine, json_object_get(report, "topology"));
     read_rows(bindings, all, room);
-    /* A large run has only groups of ranks there. */
-    if (!bindings->count)
+    /* A large run has groups of ranks there, and one whole node says more than scattered ranks. */
+    if (bindings->count < pm_report_covered(report) && json_array_size(local)) {
+        bindings->count = 0;
         read_rows(bindings, local, room);
+    }
 
     for (int first = 0; first < bindings->count; first++) {
         const char *host = bindings->ranks[first].host;

@@ -24,8 +24,10 @@ struct pm_cpus pm_cpus_parse(const char *list)
 
     while (list && isdigit((unsigned char)*list)) {
         char *end;
-        long first = strtol(list, &end, 10), last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+        long first = strtol(list, &end, 10), last = first;
 
+        if (*end == '-' && isdigit((unsigned char)end[1]))
+            last = strtol(end + 1, &end, 10);
         if (last < first || last >= PM_CPUS_MAX)
             break;
         add_range(&set, first, last);

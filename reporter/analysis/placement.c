@@ -93,21 +93,36 @@ static double cores_allowed(const json_t *report, const struct pm_machine *machi
     return total;
 }
 
+/* The CPUs that Slurm gave, or NAN. A job's own box is written before the plugin has told them. */
+static double cpus_given(const json_t *report)
+{
+    double here = pm_json_number(report, "allocation.node_cpus");
+    double tasks = pm_json_number(report, "allocation.node_tasks");
+
+    if (pm_json_number(report, "job.cores") > 0)
+        return pm_json_number(report, "cores");
+    /* The other nodes have as many CPUs, or as many for each task: assume the fewer. */
+    return here > 0 && tasks > 0
+               ? here * fmin(pm_json_number(report, "nodes"), pm_report_covered(report) / tasks)
+               : NAN;
+}
+
 static double cores_allocated(const json_t *report, const struct pm_machine *machine)
 {
     bool confined = false;
-    double allowed = cores_allowed(report, machine, &confined);
-    double given = pm_json_number(report, "cores");
+    double allowed = cores_allowed(report, machine, &confined), given = cpus_given(report);
+    int cpus = pm_cpus_count(&machine->cpus);
 
     /* A cpuset of the whole node may only mean that the site confines no job. Each of many
      * size-1 worlds sees the cpuset of all. */
-    if (!(pm_json_number(report, "job.cores") > 0))
-        return confined &&
-                       !(pm_json_number(report, "launcher_tasks") > pm_json_number(report, "ranks"))
-                   ? allowed
-                   : NAN;
+    if (pm_json_number(report, "launcher_tasks") > pm_json_number(report, "ranks"))
+        confined = false;
+    if (isnan(given))
+        return confined ? allowed : NAN;
+    if (cpus <= machine->cores)
+        return floor(given);
     /* Slurm may count each hardware thread. */
-    return pm_cpus_count(&machine->cpus) > machine->cores ? fmin(given, allowed) : given;
+    return floor(confined ? fmin(given, allowed) : given * machine->cores / cpus);
 }
 
 static double cores_busy(const json_t *report)

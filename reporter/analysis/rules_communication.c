@@ -1,5 +1,6 @@
 /* Advice on the time that even the busiest rank spends in MPI. */
 #include <math.h>
+#include <string.h>
 
 #include "reporter/analysis/advice.h"
 #include "reporter/analysis/calls.h"
@@ -17,6 +18,9 @@ enum {
 /* A network so slow that time which it cannot explain was spent waiting. */
 #define SLOW_CALL_S 100e-6
 #define SLOW_BYTES_PER_S 50e6
+/* A small message that seems to take longer was waiting for its sender. */
+#define SMALL_ON_NODE_S 10e-6
+#define SMALL_BETWEEN_NODES_S 100e-6
 /* The share of the bytes that a new order must move onto the nodes. */
 #define ORDER_GAIN_MIN 0.15
 
@@ -87,7 +91,7 @@ static double surely_waiting(const struct pm_case *run)
     double other = share_of(run, pm_calls_sum(run->report, "setup io", "time_s"));
     double rest = run->communication - other - moving / run->elapsed;
 
-    return !pm_json_is_true(run->report, "split.exact") && moving > 0 &&
+    return pm_report_split(run->report) < PM_SPLIT_ESTIMATE && moving > 0 &&
                    rest > run->communication / 2
                ? rest
                : 0;
@@ -115,9 +119,9 @@ void pm_rule_serialization(struct pm_case *run, struct pm_finding *finding)
             pm_calls_top(run->report, "collective", "time_s").text, percent.text);
         finding->next_step =
             json_object_get(run->report, "trace")
-                ? json_string("Balance each step, or synchronize less often.")
-                : json_sprintf("Balance each step, or synchronize less often. %s shows who is late "
-                               "when.",
+                ? json_string("Balance the work as the program runs, or synchronize less often.")
+                : json_sprintf("Balance the work as the program runs, or synchronize less often. "
+                               "%s shows who is late when.",
                                run->trace);
     } else {
         finding->evidence = json_sprintf(
@@ -142,11 +146,14 @@ void pm_rule_small_messages(struct pm_case *run, struct pm_finding *finding)
     };
     const struct flood *worst = NULL;
     double most = 0, seconds = 0, count = 0;
+    double each =
+        pm_json_number(run->report, "nodes") > 1 ? SMALL_BETWEEN_NODES_S : SMALL_ON_NODE_S;
 
     for (const struct flood *flood = floods; flood < floods + sizeof floods / sizeof *floods;
          flood++) {
         double small = pm_calls_messages(run->report, flood->sizes, SMALL_BYTES);
-        double time = pm_calls_sum(run->report, flood->calls, "time_s");
+        double hops = strcmp(flood->sizes, "collective") ? 1 : fmax(1, log2(run->ranks));
+        double time = fmin(pm_calls_sum(run->report, flood->calls, "time_s"), small * hops * each);
 
         if (per_second(run, small) < FLOOD_PER_SECOND ||
             small < 0.8 * pm_calls_messages(run->report, flood->sizes, INFINITY))
@@ -219,9 +226,14 @@ void pm_rule_transfer(struct pm_case *run, struct pm_finding *finding)
 {
     const char *kinds = POINT_TO_POINT " collective one_sided";
     double seconds = pm_calls_sum(run->report, kinds, "time_s");
-    double unexplained =
-        fmin(pm_case_gap(run, run->global, "elapsed_s", "ideal_s"), share_of(run, seconds));
-    double share = pm_json_is_true(run->report, "split.exact") ? take(run, unexplained) : 0;
+    double unexplained = pm_case_gap(run, run->global, "elapsed_s", "ideal_s");
+
+    /* Of a bound, only the time after the last rank has entered a collective is surely transfer. */
+    if (pm_report_split(run->report) < PM_SPLIT_ESTIMATE) {
+        kinds = "collective";
+        seconds = pm_calls_sum(run->report, kinds, "operation_s");
+    }
+    double share = take(run, fmin(unexplained, share_of(run, seconds)));
 
     if (!share)
         return;

@@ -3,11 +3,15 @@
 
 #include "reporter/analysis/analysis.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/model/page.h"
+#include "reporter/analysis/bindings.h"
+#include "reporter/report/report.h"
+
 #ifdef HAVE_HWLOC
 #include <hwloc.h>
-#include <stdlib.h>
-
-#include "reporter/report/json.h"
 
 static json_t *cpus_of_each(hwloc_topology_t topology, hwloc_obj_type_t type)
 {
@@ -25,7 +29,7 @@ static json_t *cpus_of_each(hwloc_topology_t topology, hwloc_obj_type_t type)
     return lists;
 }
 
-void pm_topology_attach(json_t *report)
+static void add_machine(json_t *report)
 {
     hwloc_topology_t topology;
 
@@ -51,8 +55,54 @@ void pm_topology_attach(json_t *report)
     hwloc_topology_destroy(topology);
 }
 #else
-void pm_topology_attach(json_t *report)
+static void add_machine(json_t *report)
 {
     (void)report;
 }
 #endif
+
+/* Only in a task of srun do these variables describe the run, and not a whole job around it. */
+static void add_allocation(json_t *report)
+{
+    const char *cpus = getenv("SLURM_CPUS_ON_NODE"), *ids = getenv("SLURM_GTIDS");
+    int tasks = 1;
+
+    if (!cpus || !ids || !pm_json_text_is(report, "launcher", "srun"))
+        return;
+    while ((ids = strchr(ids, ',')) && *++ids)
+        tasks++;
+    long count = strtol(cpus, NULL, 10);
+
+    pm_json_set(report, "allocation",
+                json_pack("{si si sb}", "node_cpus",
+                          count > 0 && count <= PM_CPUS_MAX ? (int)count : 0, "node_tasks", tasks,
+                          "plugin", getenv("POPMETER_HANDOVER") != NULL));
+}
+
+void pm_topology_attach(json_t *report)
+{
+    add_machine(report);
+    add_allocation(report);
+}
+
+void pm_topology_attach_ranks(json_t *report, const struct pm_page *const *pages, int count)
+{
+    enum { LIST_WIDTH = 128 };
+    double covered = pm_report_covered(report);
+
+    if (count >= covered && (double)json_array_size(json_object_get(report, "per_rank")) >= covered)
+        return;
+    json_t *rows = json_array();
+
+    for (int i = 0; i < count && i < PM_BINDINGS_MAX; i++) {
+        const struct pm_page *page = pages[i];
+        struct pm_cpus cpus = {0};
+
+        memcpy(cpus.words, page->cpus, sizeof page->cpus);
+        json_array_append_new(rows, json_pack("{si ss% si so}", "rank", page->rank, "host",
+                                              page->host, strnlen(page->host, PM_HOST), "threads",
+                                              page->omp_threads ? (int)page->omp_threads : 1,
+                                              "cpus", pm_cpus_text(&cpus, LIST_WIDTH)));
+    }
+    pm_json_set(report, "topology.ranks", rows);
+}

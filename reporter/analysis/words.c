@@ -11,6 +11,10 @@ enum { NAME_BYTES = 32, RANKS_WIDTH = 20 };
 struct pm_phrase pm_words_name(const char *name)
 {
     struct pm_phrase phrase;
+
+    /* The end of a qualified name says the most. */
+    while (strlen(name) > NAME_BYTES && pm_text_scope_length(name))
+        name += pm_text_scope_length(name);
     int length = strnlen(name, NAME_BYTES + 1);
 
     if (length > NAME_BYTES)

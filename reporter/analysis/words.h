@@ -6,8 +6,8 @@
 
 #include "reporter/report/text.h"
 
-/* A name from the report, cut to 32 bytes. Unlike pm_text_fit it does not depend on the locale,
- * so that a report has the same words wherever it is concluded. */
+/* A name from the report, cut to 32 bytes. Unlike pm_text_fit_name it does not depend on the
+ * locale, so that a report has the same words wherever it is concluded. */
 struct pm_phrase pm_words_name(const char *name);
 
 /* "Rank 3" or "Ranks 0-3,8", from sorted [first, last] pairs. */

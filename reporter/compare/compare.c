@@ -194,7 +194,7 @@ static json_t *notes_of(const struct table *table, bool guessed, bool cut)
     for (const struct run *run = first; run < first + table->count; run++) {
         unfinished |= !pm_json_text_is(run->report, "status", "complete");
         mixed |= strcmp(program, pm_json_text_or(run->report, "executable", "")) != 0;
-        bounded |= json_is_false(pm_json_get(run->report, "split.exact"));
+        bounded |= pm_report_split(run->report) == PM_SPLIT_BOUND;
     }
     if (guessed && first[table->count - 1].cores > first->cores)
         json_array_append_new(

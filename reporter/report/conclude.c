@@ -57,7 +57,8 @@ static const char *communication_loss(const json_t *report)
     if (is_worse(global, PM_SERIALIZATION, PM_TRANSFER))
         return "serialization";
     /* Where transfer is only a lower bound, the loss may be serialization all the same. */
-    if (is_worse(global, PM_TRANSFER, PM_SERIALIZATION) && pm_json_is_true(report, "split.exact"))
+    if (is_worse(global, PM_TRANSFER, PM_SERIALIZATION) &&
+        pm_report_split(report) >= PM_SPLIT_ESTIMATE)
         return "data transfer";
     return "communication";
 }

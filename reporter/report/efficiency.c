@@ -36,6 +36,22 @@ double pm_report_efficiency(const json_t *region, enum pm_metric metric)
     return pm_json_number(json_object_get(region, "efficiency"), pm_metric_table[metric].key);
 }
 
+enum pm_split pm_report_split(const json_t *report)
+{
+    const json_t *split = json_object_get(report, "split");
+
+    if (!json_is_boolean(json_object_get(split, "exact")))
+        return PM_SPLIT_UNKNOWN;
+    if (pm_json_is_true(split, "exact"))
+        return pm_json_number(split, "sampled") < pm_json_number(split, "collectives")
+                   ? PM_SPLIT_ESTIMATE
+                   : PM_SPLIT_EXACT;
+    return pm_json_text_is(split, "method", "replay") ||
+                   json_is_false(json_object_get(split, "bound"))
+               ? PM_SPLIT_ESTIMATE
+               : PM_SPLIT_BOUND;
+}
+
 struct pm_metric_inputs pm_report_inputs(const json_t *region)
 {
     double elapsed = pm_json_number(region, "elapsed_s");

@@ -54,6 +54,11 @@ json_t *pm_report_links(const json_t *report);
 /* One metric of a region, or NAN if it was not measured. */
 double pm_report_efficiency(const json_t *region, enum pm_metric metric);
 
+/* How well serialization and transfer are known. An estimate may err either way; with a bound,
+ * serialization is at most and transfer at least its figure. */
+enum pm_split { PM_SPLIT_UNKNOWN, PM_SPLIT_BOUND, PM_SPLIT_ESTIMATE, PM_SPLIT_EXACT };
+enum pm_split pm_report_split(const json_t *report);
+
 /* What a region's metrics follow from. Times that it lacks are worked back from its metrics. */
 struct pm_metric_inputs pm_report_inputs(const json_t *region);
 

@@ -39,16 +39,13 @@ static void print_split(FILE *out, const json_t *report)
 {
     double all = pm_json_number(report, "split.collectives");
     double sampled = pm_json_number(report, "split.sampled");
-    const char *exactness =
-        pm_json_is_true(report, "split.exact")
-            ? (sampled < all ? "Both are estimates from that sample." : "Both are exact.")
-            : "Ranks may also have waited for each other elsewhere, so "
-              "serialization is an upper bound and transfer a lower bound.";
+    enum pm_split split = pm_report_split(report);
+    const char *exactness = split == PM_SPLIT_EXACT ? "Both are exact."
+                            : split == PM_SPLIT_ESTIMATE
+                                ? "Both are estimates."
+                                : "Ranks may also have waited for each other elsewhere, so "
+                                  "serialization is an upper bound and transfer a lower bound.";
     char source[160], text[512];
-
-    if (pm_json_text_is(report, "split.method", "replay") &&
-        !pm_json_is_true(report, "split.exact"))
-        exactness = "Both are estimates.";
 
     fputc('\n', out);
     if (isnan(pm_report_efficiency(pm_report_global(report), PM_SERIALIZATION))) {

@@ -98,18 +98,20 @@ struct pm_phrase pm_text_fit(const char *text, int width)
     return phrase;
 }
 
+int pm_text_scope_length(const char *name)
+{
+    int length = 0;
+
+    while (isascii(name[length]) && (isalnum(name[length]) || name[length] == '_'))
+        length++;
+    return length && strncmp(name + length, "::", 2) == 0 ? length + 2 : 0;
+}
+
 struct pm_phrase pm_text_fit_name(const char *text, int width)
 {
-    for (int left = pm_text_width(text); left > width;) {
-        size_t scope = 0;
-
-        while (isascii(text[scope]) && (isalnum(text[scope]) || text[scope] == '_'))
-            scope++;
-        if (!scope || strncmp(text + scope, "::", 2) != 0)
-            break;
-        text += scope + 2;
-        left -= scope + 2;
-    }
+    for (int left = pm_text_width(text), scope;
+         left > width && (scope = pm_text_scope_length(text)); left -= scope)
+        text += scope;
     return pm_text_fit(text, width);
 }
 

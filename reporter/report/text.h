@@ -34,6 +34,9 @@ struct pm_phrase pm_text_pad(const char *text, int width);
 /* As pm_text_fit, but a C++ or Fortran name loses its outer scopes before its end. */
 struct pm_phrase pm_text_fit_name(const char *text, int width);
 
+/* The length of the "scope::" that a name starts with, or 0. */
+int pm_text_scope_length(const char *name);
+
 /* The next line of `*text`, made safe and broken at a space if possible. Moves `*text` past it. */
 struct pm_phrase pm_text_next_line(const char **text, int width);
 

@@ -56,16 +56,13 @@ static char *branches(const struct tree *tree, int metric, bool own, char *end)
 
 static const char *certainty(const json_t *report, enum pm_metric metric)
 {
-    if (pm_metric_table[metric].parent != PM_COMMUNICATION || !pm_json_get(report, "split.exact"))
+    enum pm_split split = pm_report_split(report);
+
+    if (pm_metric_table[metric].parent != PM_COMMUNICATION || split == PM_SPLIT_UNKNOWN)
         return "";
-    if (!pm_json_is_true(report, "split.exact") &&
-        pm_json_text_is(report, "split.method", "replay"))
-        return "  estimate";
-    if (!pm_json_is_true(report, "split.exact"))
+    if (split == PM_SPLIT_BOUND)
         return metric == PM_SERIALIZATION ? "  at most" : "  at least";
-    return pm_json_number(report, "split.sampled") < pm_json_number(report, "split.collectives")
-               ? "  estimate"
-               : "  exact";
+    return split == PM_SPLIT_EXACT ? "  exact" : "  estimate";
 }
 
 void pm_tree_print(struct pm_frame *frame, const json_t *report, const json_t *region, bool full)
