@@ -6,6 +6,7 @@ popmeter_top_SOURCES = \
 	reporter/top/remote.c reporter/top/remote.h \
 	reporter/top/sampler.c reporter/top/sampler.h \
 	reporter/top/screen.c reporter/top/screen.h \
+	reporter/top/slurm_job.c reporter/top/slurm_job.h \
 	reporter/top/snapshot.c reporter/top/snapshot.h \
 	reporter/top/source.c reporter/top/source.h \
 	reporter/top/view.c reporter/top/view.h reporter/top/view_ranks.c

@@ -73,6 +73,9 @@ static int parse_option(int option, struct request *request, struct pm_error *er
     case 'F': /* how --job starts this program on each node; the value is the first interval */
         request->feed = true;
         return parse_seconds(optarg, &request->source.first_interval, error);
+    case 'C': /* likewise */
+        request->source.components = (int)strtol(optarg, NULL, 10);
+        return 0;
     case 'h':
         usage();
         exit(0);
@@ -83,13 +86,11 @@ static int parse_option(int option, struct request *request, struct pm_error *er
 
 static int parse(int argc, char **argv, struct request *request, struct pm_error *error)
 {
-    static const struct option options[] = {{"job", required_argument, NULL, 'j'},
-                                            {"interval", required_argument, NULL, 'i'},
-                                            {"once", no_argument, NULL, '1'},
-                                            {"format", required_argument, NULL, 'f'},
-                                            {"feed", required_argument, NULL, 'F'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"job", required_argument, NULL, 'j'},  {"interval", required_argument, NULL, 'i'},
+        {"once", no_argument, NULL, '1'},       {"format", required_argument, NULL, 'f'},
+        {"feed", required_argument, NULL, 'F'}, {"components", required_argument, NULL, 'C'},
+        {"help", no_argument, NULL, 'h'},       {0}};
     struct pm_source_options *source = &request->source;
     const char *terminal = getenv("TERM");
 

@@ -7,8 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "reporter/report/child.h"
-#include "reporter/util/install.h"
+#include "reporter/top/slurm_job.h"
 
 enum { PIECE = 900, FAREWELL_MS = 3000 }; /* Slurm's messages hold 1,024 bytes */
 
@@ -22,106 +21,25 @@ struct pm_remote {
     struct pm_child srun;
     char unread[65536]; /* the start of a line */
     size_t unread_size;
-    char complaint[400]; /* the first thing that srun itself said */
+    char complaint[400]; /* srun's first error, or else the last thing that it said */
     bool any_answer;
     int node_count, answered;
     struct node nodes[];
 };
 
-struct job {
-    char id[32]; /* the plain number, also of an array task */
-    int nodes;
-};
-
-static int find_job(const char *name, struct job *job, struct pm_error *error)
-{
-    char id[64], line[400] = "", more[400], state[32], nodes[16];
-    struct pm_child squeue;
-
-    snprintf(id, sizeof id, "%.*s", (int)strcspn(name, "."), name);
-    const char *const words[] = {
-        "squeue", "--noheader", "--states=all", "--format=%A %D %T", "--jobs", id, NULL};
-    if (pm_child_start(&squeue, "squeue", words, true, error) < 0)
-        return pm_fail(error, "--job needs Slurm: %s", error->text);
-
-    bool found = fgets(line, sizeof line, squeue.output), several = false;
-    while (fgets(more, sizeof more, squeue.output))
-        several = true;
-    line[strcspn(line, "\n")] = '\0';
-    if (pm_child_finish(&squeue) != 0 || !found ||
-        sscanf(line, "%31s %15s %31s", job->id, nodes, state) != 3)
-        return pm_fail(error, "cannot find job %s%s%s", id, found ? ": " : "", line);
-    if (several)
-        return pm_fail(error, "job %s has several parts; name one, as squeue shows it", id);
-    job->nodes = strtol(nodes, NULL, 10);
-    if (strcmp(state, "RUNNING") != 0 || job->nodes < 1)
-        return pm_fail(error, "job %s is not running, but %s%s", id, state,
-                       strcmp(state, "PENDING") ? "; try popmeter report" : "");
-    return 0;
-}
-
-/* Inside another allocation, srun and squeue would take its settings for options. */
-static void forget_slurm_options(void)
-{
-    static const char *const kept[] = {"SLURM_CONF", "SLURM_JWT", "SLURM_CLUSTERS"};
-
-    for (char **entry = environ; *entry;) {
-        bool forget = !strncmp(*entry, "SLURM_", 6) || !strncmp(*entry, "SRUN_", 5) ||
-                      !strncmp(*entry, "SQUEUE_", 7);
-        char name[256];
-
-        for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
-            forget &= strncmp(*entry, kept[i], strlen(kept[i])) != 0;
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
-        if (forget && getenv(name) && unsetenv(name) == 0)
-            entry = environ;
-        else
-            entry++;
-    }
-    setenv("POPMETER", "off", 1);
-}
-
 struct pm_remote *pm_remote_start(const struct pm_source_options *options, struct pm_error *error)
 {
-    char self[PATH_MAX], nodes[16], watched[128], interval[32], first[32];
-    const char *step = strchr(options->job, '.');
+    struct pm_slurm_job job;
     struct pm_remote *remote;
-    struct job job = {0};
 
-    forget_slurm_options();
-    if (find_job(options->job, &job, error) < 0 || pm_install_path("popmeter-top", self, error) < 0)
+    if (pm_slurm_job_find(options->job, &job, error) < 0)
         return NULL;
     if (!(remote = calloc(1, sizeof *remote + job.nodes * sizeof *remote->nodes))) {
         pm_fail(error, "out of memory");
         return NULL;
     }
     remote->node_count = job.nodes;
-    snprintf(nodes, sizeof nodes, "%d", job.nodes);
-    snprintf(watched, sizeof watched, "--job=%s%s", job.id, step ? step : "");
-    snprintf(first, sizeof first, "--feed=%g", options->first_interval);
-    snprintf(interval, sizeof interval, "--interval=%g", options->interval);
-
-    const char *const words[] = {"srun",
-                                 "--jobid",
-                                 job.id,
-                                 "--overlap",
-                                 "--nodes",
-                                 nodes,
-                                 "--ntasks",
-                                 nodes,
-                                 "--ntasks-per-node=1",
-                                 "--cpus-per-task=1",
-                                 "--cpu-bind=none",
-                                 "--mpi=none",
-                                 "--chdir=/",
-                                 "--quiet",
-                                 "--job-name=popmeter-top",
-                                 self,
-                                 watched,
-                                 first,
-                                 interval,
-                                 NULL};
-    if (pm_child_start(&remote->srun, "srun", words, true, error) == 0)
+    if (pm_slurm_job_start_feeds(&job, options, &remote->srun, error) == 0)
         return remote;
     free(remote);
     return NULL;
@@ -161,7 +79,7 @@ static void take_line(struct pm_remote *remote, char *line)
     long task = *line == '@' ? strtol(line + 1, &rest, 10) : -1;
 
     if (task < 0 || task >= remote->node_count || (*rest != '+' && *rest != '.')) {
-        if (!*remote->complaint)
+        if (!strstr(remote->complaint, "error"))
             snprintf(remote->complaint, sizeof remote->complaint, "%s", line);
         return;
     }

@@ -24,6 +24,7 @@ struct memory {
 
 struct pm_sampler {
     const char *page_dir, *job;
+    int components;
     struct memory *before, *after; /* lists; a sample moves each rank that it finds to the second */
     struct memory **last;          /* the end of `after` */
 
@@ -33,7 +34,7 @@ struct pm_sampler {
     struct pm_region_sum whole_overall, whole_recent;
 };
 
-struct pm_sampler *pm_sampler_create(const char *page_dir, const char *job)
+struct pm_sampler *pm_sampler_create(const char *page_dir, const char *job, int components)
 {
     struct pm_sampler *sampler = calloc(1, sizeof *sampler);
     const char *chosen = getenv("POPMETER_PAGE_DIR");
@@ -41,6 +42,7 @@ struct pm_sampler *pm_sampler_create(const char *page_dir, const char *job)
     if (sampler) {
         sampler->page_dir = chosen && *chosen ? chosen : page_dir;
         sampler->job = job;
+        sampler->components = components;
     }
     return sampler;
 }
@@ -207,13 +209,14 @@ static json_t *sample_run(struct pm_sampler *sampler, const struct pm_run *run)
 
 static bool is_wanted(const struct pm_sampler *sampler, const struct pm_run *run)
 {
-    char step[sizeof run->info.job + sizeof run->info.step];
+    char *step;
 
     /* The dead on one node of a job matter while those on the others wait for them. */
     if (!sampler->job)
         return run->alive;
-    snprintf(step, sizeof step, "%s.%s", run->info.job, run->info.step);
-    return strcmp(sampler->job, run->info.job) == 0 || strcmp(sampler->job, step) == 0;
+    long component = strtol(run->info.job, NULL, 10) - strtol(sampler->job, &step, 10);
+    return component >= 0 && component < sampler->components &&
+           (!*step || strcmp(step + 1, run->info.step) == 0);
 }
 
 json_t *pm_sampler_take(struct pm_sampler *sampler)

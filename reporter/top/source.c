@@ -35,7 +35,8 @@ static int milliseconds_until(double time)
 static int start_sampling(struct pm_source *source, const struct pm_source_options *options,
                           struct pm_error *error)
 {
-    if (!(source->sampler = pm_sampler_create(options->page_dir, options->job)))
+    if (!(source->sampler =
+              pm_sampler_create(options->page_dir, options->job, options->components)))
         return pm_fail(error, "out of memory");
 
     json_t *parts = pm_sampler_take(source->sampler);
