@@ -35,6 +35,14 @@ static char *trim(char *text)
     return text + strspn(text, " \t");
 }
 
+/* Text from a web page has no-break spaces, which would silently become part of a name. */
+static char *with_plain_spaces(char *text)
+{
+    for (char *at = text; (at = strstr(at, "\xc2\xa0")); *at = ' ')
+        memmove(at, at + 1, strlen(at));
+    return text;
+}
+
 /* inih's source of lines. It counts them, and removes the indentation that inih would take for a
  * continued value. */
 static char *next_line(char *buffer, int size, void *stream)
@@ -46,7 +54,7 @@ static char *next_line(char *buffer, int size, void *stream)
         return NULL;
     reading->line++;
     bool whole = strchr(text, '\n') || feof(reading->file);
-    text = trim(text);
+    text = trim(with_plain_spaces(text));
     if (reading->line > LINES_MAX || !whole || strchr(text, '\r')) {
         reading->failed_on = reading->line;
         pm_fail(&reading->cause,

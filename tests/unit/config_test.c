@@ -51,6 +51,8 @@ static void files_as_people_type_them_mean_the_same(void **state)
         "  Spool_Size = 2 KiB  \n[PORTAL]\n  URL = HTTP://p\n",
         "# site\n[slurm] ; jobs\ndefault = \"on\" # all\nexclude_users = 'a', 'b' ; two\n"
         "spool_size = 2k\n[portal]\nurl = 'http://p'\ntoken_file =\n",
+        "[slurm]\n\u00a0default =\u00a0on\nexclude_users = a,\u00a0b\u00a0\n"
+        "spool_size\u00a0= 2\u00a0K\n[portal]\nurl = http://p\n",
     };
 
     (void)state;
