@@ -10,8 +10,8 @@ struct pm_channel {
     int rank, node_rank;
     MPI_Comm all;
     MPI_Comm node;  /* null if all members are on this node */
-    bool abandoned; /* MPI may yet write to this struct, and its communicator cannot be freed */
-    struct pm_tally confirmation;
+    bool abandoned; /* MPI may yet write to this struct */
+    struct pm_tally roll_calls[2];
     LIST_ENTRY(pm_channel) link;
 };
 
@@ -109,7 +109,12 @@ static int count_present(MPI_Group group, int64_t deadline, int *lowest)
     return present;
 }
 
-static int await(struct pm_channel *channel, int started, MPI_Request *request)
+static int call_roll(MPI_Comm comm, struct pm_tally *answers, MPI_Request *request)
+{
+    return PM_MPI(Iallreduce)(MPI_IN_PLACE, answers, 1, tally_type, tally_op, comm, request);
+}
+
+static int await(int started, MPI_Request *request)
 {
     int code = started, done = false;
 
@@ -118,25 +123,37 @@ static int await(struct pm_channel *channel, int started, MPI_Request *request)
         if (!done && pm_clock_ns(CLOCK_MONOTONIC) > deadline)
             break;
     }
-    channel->abandoned = !done;
     return code != MPI_SUCCESS ? POPMETER_ERR_MPI : done ? POPMETER_OK : POPMETER_ERR_ABSENT;
 }
 
-/* Nothing says whether the ranks on other nodes are monitored, so wait for them only so long. One
- * that comes after the others have given up can still complete the duplication; the second step
- * makes it give up too. */
-static int connect_nodes(struct pm_channel *channel, MPI_Comm comm, int node)
+/* Nothing says whether the ranks on other nodes are monitored, so wait for them only so long. A
+ * late one can still complete the first roll call, and the second tells it that others have given
+ * up. All start both, which keeps the communicator's collectives in step. An MPI_Comm_idup cannot
+ * serve: while one is pending, Open MPI makes no other communicator. */
+static int await_other_nodes(struct pm_channel *channel, MPI_Comm comm)
 {
-    MPI_Request request;
-    int code = await(channel, PM_MPI(Comm_idup)(comm, &channel->all, &request), &request);
+    struct pm_tally *given_up = &channel->roll_calls[1];
+    MPI_Request first, second;
+    int code = await(call_roll(comm, &channel->roll_calls[0], &first), &first);
+
+    given_up->ranks = code != POPMETER_OK;
+    int started = call_roll(comm, given_up, &second);
+    if (code == POPMETER_OK)
+        code = await(started, &second);
+    if (code == POPMETER_OK && given_up->ranks > 0)
+        code = POPMETER_ERR_ABSENT;
+    channel->abandoned = code != POPMETER_OK;
+    return code;
+}
+
+static int connect_nodes(struct pm_channel *channel, MPI_Comm comm, MPI_Group group, int node)
+{
+    int code = await_other_nodes(channel, comm);
 
     if (code != POPMETER_OK)
         return code;
-    int started = PM_MPI(Iallreduce)(MPI_IN_PLACE, &channel->confirmation, 1, tally_type, tally_op,
-                                     channel->all, &request);
-    if ((code = await(channel, started, &request)) != POPMETER_OK)
-        return code;
-    if (PM_MPI(Comm_split)(channel->all, node, 0, &channel->node) != MPI_SUCCESS)
+    if (PM_MPI(Comm_create)(comm, group, &channel->all) != MPI_SUCCESS ||
+        PM_MPI(Comm_split)(channel->all, node, 0, &channel->node) != MPI_SUCCESS)
         return POPMETER_ERR_MPI;
     PM_MPI(Comm_rank)(channel->node, &channel->node_rank);
     return POPMETER_OK;
@@ -156,7 +173,7 @@ static int connect_members(struct pm_channel *channel, MPI_Comm comm)
     if (count_present(group, pm_deadline(), &lowest) == size)
         code = PM_MPI(Comm_create)(comm, group, &channel->all) ? POPMETER_ERR_MPI : POPMETER_OK;
     else if (pm_node_is_complete())
-        code = connect_nodes(channel, comm, lowest);
+        code = connect_nodes(channel, comm, group, lowest);
     PM_MPI(Group_free)(&group);
     if (code == POPMETER_ERR_ABSENT)
         pm_warn("popmeter_collect gives no metrics: %s",

@@ -17,6 +17,15 @@ int main(int argc, char **argv)
     int alone = popmeter_collect_comm(global, MPI_COMM_SELF, &m);
     MPI_Allreduce(&ranks, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     EXPECT(sum, ranks * ranks);
+    if (argc > 1) {
+        MPI_Comm copy;
+        MPI_Request request;
+        MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+        MPI_Iallreduce(&rank, &sum, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        EXPECT(sum, ranks - 1);
+        MPI_Comm_free(&copy);
+    }
     printf("rank %d: %d %d %d\n", rank, first, second, alone);
     MPI_Finalize();
 }

@@ -87,6 +87,7 @@ int main(int argc, char **argv)
     CODE(popmeter_region_begin(good), POPMETER_OK);
     truth_begin(&truth);
     step(rank ? 60 : 20);
+    worked -= now();
     CODE(popmeter_region_end(popmeter_region("unbegun")), POPMETER_ERR_NOT_OPEN);
     CODE(popmeter_region_begin(NULL), POPMETER_ERR_ARGUMENT);
     CODE(popmeter_region_end(NULL), POPMETER_ERR_ARGUMENT);
@@ -94,6 +95,7 @@ int main(int argc, char **argv)
     CODE(popmeter_region_begin(global), POPMETER_ERR_ARGUMENT);
     CODE(popmeter_region_end(global), POPMETER_ERR_ARGUMENT);
     CODE(popmeter_region_reset(global), POPMETER_ERR_ARGUMENT);
+    worked += now();
     truth_end(&truth);
     CODE(popmeter_region_end(good), POPMETER_OK);
     CODE(popmeter_region_end(good), POPMETER_ERR_NOT_OPEN);

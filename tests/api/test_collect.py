@@ -16,7 +16,7 @@ def cluster(prefix):
 def on_two_nodes(cluster, mpi, ranks, *words, **env):
     preload = cluster.prefix / "lib/libpopmeter-preload.so"
     run = cluster.run(
-        *("srun", "-N2", f"-n{ranks}", MPI_OPTION[mpi], *words),
+        *("srun", "-N2", f"--ntasks-per-node={ranks // 2}", MPI_OPTION[mpi], *words),
         LD_PRELOAD=preload,
         LD_LIBRARY_PATH=preload.parent,
         **env,
@@ -27,7 +27,8 @@ def on_two_nodes(cluster, mpi, ranks, *words, **env):
 
 def codes(run):
     """For each rank: of two collects over the world, and of one over itself."""
-    return [[int(word) for word in line.split()[2:]] for line in sorted(run.stdout.splitlines())]
+    lines = sorted(line for line in run.stdout.splitlines() if line.startswith("rank "))
+    return [[int(word) for word in line.split()[2:]] for line in lines]
 
 
 @pytest.mark.asan
