@@ -41,6 +41,7 @@ popmeter_portal_SOURCES = \
 	reporter/portal/store/record.c reporter/portal/store/record.h \
 	reporter/portal/store/runs.c reporter/portal/store/runs.h \
 	reporter/portal/store/schema.c reporter/portal/store/schema.h \
+	reporter/portal/store/skim.c reporter/portal/store/skim.h \
 	reporter/portal/store/sql.h \
 	reporter/portal/store/store.c reporter/portal/store/store.h \
 	reporter/portal/store/sums.h \
@@ -65,7 +66,7 @@ FUZZ_SHARED = \
 	tests/portal/fuzz/chance.h tests/portal/fuzz/use.c tests/portal/fuzz/use.h \
 	reporter/compare/print.c reporter/report/export_csv.c reporter/report/export_mpip.c \
 	reporter/report/export_talp.c
-tests_portal_fuzz_reports_SOURCES = $(FUZZ_SHARED) \
+tests_portal_fuzz_reports_SOURCES = $(FUZZ_SHARED) reporter/portal/store/skim.c \
 	tests/portal/fuzz/mutate.c tests/portal/fuzz/mutate.h tests/portal/fuzz/reports.c
 tests_portal_fuzz_reports_LDADD = $(REPORTER_LIBS)
 tests_portal_fuzz_pages_SOURCES = $(FUZZ_SHARED) tests/portal/fuzz/pages.c \

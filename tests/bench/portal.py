@@ -88,7 +88,7 @@ def keep_posting(port, phase, stop, counts):
         while not stop.value:
             with socket.socket() as connection:
                 connection.connect(("127.0.0.1", port))
-                connection.sendall((b"%d%02d%013d" % (phase, number, counts[number])).join(pieces))
+                connection.sendall((b"%06d%02d%08d" % (phase, number, counts[number])).join(pieces))
                 answer = connection.recv(4096)
             assert answer.startswith(b"HTTP/1.1 201"), answer
             counts[number] += 1

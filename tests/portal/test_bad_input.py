@@ -55,6 +55,24 @@ def test_a_bad_body_is_refused_with_its_cause(portal):
     assert portal.get("runs")["runs"] == []
 
 
+def test_a_fault_inside_a_table_is_refused_too(portal):
+    """Tables take a path of their own."""
+    row = b'"calls": [{"name": "MPI_Send", "count": 1, "time_s": 0.5, "bytes": 0, "x": [7]}], '
+    good = GOOD.replace(b'"ranks"', row + b'"ranks"', 1)
+    numbers = (b"07", b"7.", b".7", b"7e", b"+7", b"-", b"0x7", b"1e999", b"9" * 19, b"NaN", b"tru")
+    strings = (b'"\\x"', b'"\\ud800"', b'"\\u0000"', b'"\xc0\x80"', b'"\t"', b'"\0"', b'"\\"')
+    shapes = (b"7,", b",7", b"7 7", b'{"a": 1,}', b'{"a": 1, "\\u0061": 2}', b"[" * 29 + b"]" * 29)
+    changes = [(b"[7]", b"[%s]" % text) for text in (*numbers, *strings, *shapes)]
+    changes += [(b'"x"', b'"count"'), (b'"count": 1', b'"count": 1.5'), (b"0.5, ", b"-0.5, ")]
+    changes += [(b'"name": "MPI_Send", ', b""), (b"MPI_Send", b"M" * 5000), (row, row + row)]
+    changes += [(b"[7]", b"[" + b"[]," * 80_000 + b"7]"), (b'"MPI_Send"', b"[]")]
+    for old, new in changes:
+        assert portal.send(good.replace(old, new, 1)).status == 400, new[:50]
+    assert portal.send(good + b"\0").status == 400
+    assert portal.post(good.replace(b"[7]", '[-0.0e+1, "\\"é\\u00e9", {}]'.encode())) == "created"
+    assert portal.get("runs/a")["calls"][0]["x"] == [0, '"éé', {}]
+
+
 def test_a_report_as_an_editor_saves_it_is_the_same_report(portal):
     portal.post(sample("minimal"))
     saved = "\ufeff\r\n" + json.dumps(sample("minimal"), indent=4).replace("\n", "\r\n") + "\r\n"

@@ -12,9 +12,11 @@ pytestmark = pytest.mark.asan
 
 
 def test_reports(tmp_path):
-    cases = 100 * FACTOR
-    accepted, refused = map(int, fuzz("reports", "use", FIRST, cases, *samples(tmp_path)).split())
-    assert accepted > 0 and accepted + refused == 4 * cases
+    cases = 60 * FACTOR
+    counts = fuzz("reports", "use", FIRST, cases, *samples(tmp_path))
+    accepted, refused, skimmed = map(int, counts.split())
+    assert min(accepted, refused) > cases and accepted + refused == 8 * cases
+    assert skimmed > accepted / 2
 
 
 def test_counter_pages(lab):

@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import random
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from portal_lab import DAY, EPOCH, make_report, sample
@@ -20,6 +22,9 @@ NAMES = {
 
 
 def fill(portal, count):
+    """The jobs' rows span two blocks of the catalog, after one that is empty as if pruned."""
+    with closing(sqlite3.connect(portal.db)) as db, db:
+        db.execute("INSERT INTO sqlite_sequence VALUES ('totals', ?)", [2 * 8192 - count // 2])
     chance = random.Random(5)
     jobs = []
     for number in range(count):

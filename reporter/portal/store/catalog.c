@@ -8,13 +8,18 @@
 
 #include "reporter/portal/store/sql.h"
 
-/* Row r is blocks[r / BLOCK][r % BLOCK]. Blocks whose jobs have all been pruned are NULL. */
-enum { BLOCK = 8192, RANKS_MAX = (1 << 28) - 1 };
+enum { STATUS = 3, WHOLE = 4, SHARE = 8 }; /* the bits of a row's flags */
+
+/* With a lock for each block, posts and scans seldom meet. */
+struct shelf {
+    pthread_rwlock_t lock;
+    struct pm_block block;
+};
 
 struct pm_catalog {
-    pthread_rwlock_t lock;
-    struct pm_entry **blocks;
-    size_t block_count;
+    pthread_rwlock_t lock;  /* of the array */
+    struct shelf **shelves; /* NULL where all jobs have been pruned */
+    size_t shelf_count;
     atomic_size_t jobs;
 };
 
@@ -30,9 +35,9 @@ struct pm_catalog *pm_catalog_create(void)
 
 static void empty(struct pm_catalog *catalog)
 {
-    for (size_t i = 0; i < catalog->block_count; i++)
-        free(catalog->blocks[i]);
-    catalog->block_count = 0;
+    for (size_t i = 0; i < catalog->shelf_count; i++)
+        free(catalog->shelves[i]);
+    catalog->shelf_count = 0;
     catalog->jobs = 0;
 }
 
@@ -41,76 +46,108 @@ void pm_catalog_destroy(struct pm_catalog *catalog)
     if (!catalog)
         return;
     empty(catalog);
-    free(catalog->blocks);
+    free((void *)catalog->shelves);
     pthread_rwlock_destroy(&catalog->lock);
     free(catalog);
 }
 
-static struct pm_entry *make_entry(struct pm_catalog *catalog, uint32_t row)
+static struct shelf *find_shelf(const struct pm_catalog *catalog, size_t number)
 {
-    size_t block = row / BLOCK;
+    return number < catalog->shelf_count ? catalog->shelves[number] : NULL;
+}
 
-    if (block >= catalog->block_count) {
-        struct pm_entry **blocks =
-            reallocarray(catalog->blocks, block + 1, sizeof(struct pm_entry *));
+static struct shelf *add_shelf(struct pm_catalog *catalog, size_t number)
+{
+    if (number >= catalog->shelf_count) {
+        struct shelf **shelves = reallocarray(catalog->shelves, number + 1, sizeof(struct shelf *));
 
-        if (!blocks)
+        if (!shelves)
             return NULL;
-        catalog->blocks = blocks;
-        while (catalog->block_count <= block)
-            blocks[catalog->block_count++] = NULL;
+        catalog->shelves = shelves;
+        while (catalog->shelf_count <= number)
+            shelves[catalog->shelf_count++] = NULL;
     }
-    if (!catalog->blocks[block])
-        catalog->blocks[block] = calloc(BLOCK, sizeof(struct pm_entry));
-    return catalog->blocks[block] ? &catalog->blocks[block][row % BLOCK] : NULL;
+
+    struct shelf *shelf = catalog->shelves[number] = calloc(1, sizeof *shelf);
+    if (shelf) {
+        shelf->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+        shelf->block.first_row = number * PM_BLOCK_ROWS;
+    }
+    return shelf;
 }
 
 #define ENTRIES                                                                                    \
-    "SELECT j.user, j.account, j.partition, t.application, j.cluster, t.id, t.started, "           \
-    "t.parallel_sum / t.parallel_weight, t.core_hours, t.lost, t.ended - t.started, t.ranks, "     \
-    "t.whole, t.share AND t.runs, " PM_SQL_JOB_STATUS " FROM totals t JOIN jobs j ON j.id = t.job"
+    "SELECT j.user, j.account, j.partition, t.application, j.cluster, t.started, t.ranks, "        \
+    "t.parallel_sum / t.parallel_weight, t.core_hours, t.lost, t.ended - t.started, "              \
+    "t.whole, t.share AND t.runs, " PM_SQL_JOB_STATUS ", t.id "                                    \
+    "FROM totals t JOIN jobs j ON j.id = t.job"
 
-static int take_rows(struct pm_catalog *catalog, struct pm_db *db, sqlite3_stmt *rows)
+static size_t row_number(sqlite3_stmt *row)
 {
-    while (pm_db_next(db, rows)) {
-        int column = PM_FIELDS;
-        struct pm_entry *entry = make_entry(catalog, sqlite3_column_int64(rows, column++));
+    return sqlite3_column_int64(row, sqlite3_column_count(row) - 1);
+}
 
-        if (!entry)
-            return -1;
-        bool counted = entry->whole;
-        for (int field = 0; field < PM_FIELDS; field++)
-            entry->names[field] = sqlite3_column_int64(rows, field);
-        entry->started = fmin(fmax(sqlite3_column_double(rows, column++), 0), UINT32_MAX);
-        entry->efficiency = pm_db_real(rows, column++);
-        entry->core_hours = fmax(sqlite3_column_double(rows, column++), 0);
-        entry->lost = fmax(sqlite3_column_double(rows, column++), 0);
-        entry->elapsed = fmax(sqlite3_column_double(rows, column++), 0);
-        entry->ranks = fmin(sqlite3_column_double(rows, column++), RANKS_MAX);
-        entry->whole = sqlite3_column_int(rows, column++);
-        entry->share = sqlite3_column_int(rows, column++);
-        entry->status = sqlite3_column_int(rows, column);
-        if (entry->whole && !counted)
-            catalog->jobs++;
-    }
-    return 0;
+static void take_row(struct pm_catalog *catalog, struct pm_block *block, sqlite3_stmt *row)
+{
+    size_t i = row_number(row) % PM_BLOCK_ROWS;
+    bool counted = block->flags[i] & WHOLE;
+    int column = 0;
+
+    for (; column < PM_FIELDS; column++)
+        block->names[column][i] = sqlite3_column_int64(row, column);
+    block->started[i] = fmin(fmax(sqlite3_column_double(row, column++), 0), UINT32_MAX);
+    block->ranks[i] = sqlite3_column_int64(row, column++);
+    block->efficiency[i] = pm_db_real(row, column++);
+    block->core_hours[i] = fmax(sqlite3_column_double(row, column++), 0);
+    block->lost[i] = fmax(sqlite3_column_double(row, column++), 0);
+    block->elapsed[i] = fmax(sqlite3_column_double(row, column++), 0);
+    block->flags[i] = WHOLE * sqlite3_column_int(row, column) |
+                      SHARE * sqlite3_column_int(row, column + 1) |
+                      sqlite3_column_int(row, column + 2);
+    if (block->flags[i] & WHOLE && !counted)
+        catalog->jobs++;
 }
 
 int pm_catalog_load(struct pm_catalog *catalog, struct pm_db *db)
 {
+    sqlite3_stmt *rows = pm_db_query(db, ENTRIES, "");
+    int result = 0;
+
     pthread_rwlock_wrlock(&catalog->lock);
     empty(catalog);
-    int result = take_rows(catalog, db, pm_db_query(db, ENTRIES, ""));
+    while (result == 0 && pm_db_next(db, rows)) {
+        size_t number = row_number(rows) / PM_BLOCK_ROWS;
+        struct shelf *shelf = find_shelf(catalog, number);
+
+        if (shelf || (shelf = add_shelf(catalog, number)))
+            take_row(catalog, &shelf->block, rows);
+        else
+            result = -1;
+    }
     pthread_rwlock_unlock(&catalog->lock);
     return result;
 }
 
 int pm_catalog_refresh(struct pm_catalog *catalog, struct pm_db *db, int64_t job)
 {
-    pthread_rwlock_wrlock(&catalog->lock);
-    int result = take_rows(catalog, db, pm_db_query(db, ENTRIES " WHERE t.job = ?1", "i", job));
-    pthread_rwlock_unlock(&catalog->lock);
-    return result;
+    sqlite3_stmt *rows = pm_db_query(db, ENTRIES " WHERE t.job = ?1", "i", job);
+
+    while (pm_db_next(db, rows)) {
+        size_t number = row_number(rows) / PM_BLOCK_ROWS;
+        struct shelf *shelf = find_shelf(catalog, number); /* only this thread changes the array */
+
+        if (!shelf) {
+            pthread_rwlock_wrlock(&catalog->lock);
+            shelf = add_shelf(catalog, number);
+            pthread_rwlock_unlock(&catalog->lock);
+        }
+        if (!shelf)
+            return -1;
+        pthread_rwlock_wrlock(&shelf->lock);
+        take_row(catalog, &shelf->block, rows);
+        pthread_rwlock_unlock(&shelf->lock);
+    }
+    return 0;
 }
 
 size_t pm_catalog_jobs(const struct pm_catalog *catalog)
@@ -168,54 +205,92 @@ void pm_selection_clear(struct pm_selection *selection)
     selection->rows = NULL;
 }
 
-static inline bool is_selected(const struct pm_selection *selection, const struct pm_entry *entry)
+/* Each of these keeps the picks that pass one test, without a branch that the data decides. */
+static size_t keep_between(uint16_t *picks, size_t count, const uint32_t *column, int64_t low,
+                           int64_t high)
 {
-    for (int field = 0; field < PM_FIELDS; field++)
-        if (selection->names[field] && selection->names[field] != entry->names[field])
-            return false;
-    return (selection->by_application ? entry->share : entry->whole) &&
-           entry->started >= selection->from && entry->started <= selection->to &&
-           (selection->status < 0 || selection->status == entry->status) &&
-           (isnan(selection->min_efficiency) || entry->efficiency >= selection->min_efficiency) &&
-           (isnan(selection->max_efficiency) || entry->efficiency <= selection->max_efficiency);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        picks[kept] = picks[i];
+        kept += (column[picks[i]] >= low) & (column[picks[i]] <= high);
+    }
+    return kept;
 }
 
-static void scan_rows(const struct pm_catalog *catalog, const struct pm_selection *selection,
-                      pm_visitor *visit, void *context)
+static size_t keep_efficient(uint16_t *picks, size_t count, const float *column, float low,
+                             float high)
 {
-    for (size_t i = 0; i < selection->row_count; i++) {
-        uint32_t row = selection->rows[i];
-        const struct pm_entry *block =
-            row / BLOCK < catalog->block_count ? catalog->blocks[row / BLOCK] : NULL;
+    size_t kept = 0;
 
-        if (block && is_selected(selection, &block[row % BLOCK]))
-            visit(context, row, &block[row % BLOCK]);
+    for (size_t i = 0; i < count; i++) {
+        picks[kept] = picks[i];
+        kept += (column[picks[i]] >= low) & (column[picks[i]] <= high);
     }
+    return kept;
+}
+
+/* Selects from the places `first` to `end` - 1. */
+static size_t pick(const struct pm_selection *selection, const struct pm_block *block, size_t first,
+                   size_t end, uint16_t *picks)
+{
+    unsigned kind = selection->by_application ? SHARE : WHOLE;
+    unsigned mask = selection->status < 0 ? kind : kind | STATUS;
+    unsigned wanted = selection->status < 0 ? kind : kind | (unsigned)selection->status;
+    size_t count = 0;
+
+    for (size_t i = first; i < end; i++) {
+        picks[count] = i;
+        count += (block->flags[i] & mask) == wanted;
+    }
+    for (int field = 0; field < PM_FIELDS; field++)
+        if (selection->names[field])
+            count = keep_between(picks, count, block->names[field], selection->names[field],
+                                 selection->names[field]);
+    if (selection->from > 0 || selection->to < UINT32_MAX)
+        count = keep_between(picks, count, block->started, selection->from, selection->to);
+    if (!isnan(selection->min_efficiency) || !isnan(selection->max_efficiency))
+        count = keep_efficient(picks, count, block->efficiency,
+                               fmaxf(selection->min_efficiency, -INFINITY),
+                               fminf(selection->max_efficiency, INFINITY));
+    return count;
+}
+
+struct scan {
+    struct pm_catalog *catalog;
+    const struct pm_selection *selection;
+    pm_visitor *visit;
+    void *context;
+};
+
+/* The locks are held for one block at a time, so that a commit never waits for a whole scan. */
+static void scan_rows(const struct scan *scan, size_t row, size_t rows)
+{
+    uint16_t picks[PM_BLOCK_ROWS];
+    size_t first = row % PM_BLOCK_ROWS;
+
+    pthread_rwlock_rdlock(&scan->catalog->lock);
+    struct shelf *shelf = find_shelf(scan->catalog, row / PM_BLOCK_ROWS);
+    if (shelf) {
+        pthread_rwlock_rdlock(&shelf->lock);
+        scan->visit(scan->context, &shelf->block, picks,
+                    pick(scan->selection, &shelf->block, first, first + rows, picks));
+        pthread_rwlock_unlock(&shelf->lock);
+    }
+    pthread_rwlock_unlock(&scan->catalog->lock);
 }
 
 void pm_catalog_scan(struct pm_catalog *catalog, const struct pm_selection *selection,
                      bool oldest_first, pm_visitor *visit, void *context)
 {
-    const struct pm_selection wanted = *selection; /* a copy can stay in registers */
+    const struct scan scan = {catalog, selection, visit, context};
 
     pthread_rwlock_rdlock(&catalog->lock);
-    size_t count = catalog->block_count;
-    scan_rows(catalog, selection, visit, context);
+    size_t count = selection->only_rows ? 0 : catalog->shelf_count;
     pthread_rwlock_unlock(&catalog->lock);
 
-    /* The lock is held for one block at a time, so that a commit never waits for a whole scan. */
-    for (size_t step = 0; step < count && !wanted.only_rows; step++) {
-        size_t number = oldest_first ? step : count - 1 - step;
-
-        pthread_rwlock_rdlock(&catalog->lock);
-        const struct pm_entry *block =
-            number < catalog->block_count ? catalog->blocks[number] : NULL;
-        for (int i = 0; block && i < BLOCK; i++) {
-            int place = oldest_first ? i : BLOCK - 1 - i;
-
-            if (is_selected(&wanted, &block[place]))
-                visit(context, number * BLOCK + place, &block[place]);
-        }
-        pthread_rwlock_unlock(&catalog->lock);
-    }
+    for (size_t i = 0; i < selection->row_count; i++)
+        scan_rows(&scan, selection->rows[i], 1);
+    for (size_t i = 0; i < count; i++)
+        scan_rows(&scan, (oldest_first ? i : count - 1 - i) * PM_BLOCK_ROWS, PM_BLOCK_ROWS);
 }

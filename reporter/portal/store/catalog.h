@@ -1,9 +1,10 @@
-/* The `totals` table in memory, 44 bytes a job, for lists and overviews.
+/* The `totals` table in memory, 45 bytes a job, for lists and overviews.
  *
  * Any filter may meet any order, and no set of B-tree indexes serves all those pairs without some
- * of them reading a million rows through SQLite. A scan of this array takes a few milliseconds
- * whatever is asked, and leaves a post few indexes to write. The database stays the only truth:
- * the catalog is filled from it, at the start and after each commit. Thread-safe. */
+ * of them reading a million rows through SQLite. A scan of the few columns that a request needs
+ * takes milliseconds whatever is asked, and leaves a post few indexes to write. The database stays
+ * the only truth: the catalog is filled from it, at the start and after each commit. Thread-safe.
+ */
 #ifndef PM_CATALOG_H
 #define PM_CATALOG_H
 
@@ -12,12 +13,16 @@
 #include "reporter/portal/store/database.h"
 #include "reporter/portal/store/filter.h"
 
-struct pm_entry {
-    uint32_t names[PM_FIELDS]; /* rows of `names` */
-    uint32_t started;
-    float efficiency; /* NAN if not measured */
-    float core_hours, lost, elapsed;
-    uint32_t ranks : 28, status : 2, whole : 1, share : 1;
+enum { PM_BLOCK_ROWS = 8192 };
+
+/* Consecutive rows, column by column. */
+struct pm_block {
+    uint32_t first_row;
+    uint32_t names[PM_FIELDS][PM_BLOCK_ROWS]; /* rows of `names` */
+    uint32_t started[PM_BLOCK_ROWS], ranks[PM_BLOCK_ROWS];
+    float efficiency[PM_BLOCK_ROWS]; /* NAN if not measured */
+    float core_hours[PM_BLOCK_ROWS], lost[PM_BLOCK_ROWS], elapsed[PM_BLOCK_ROWS];
+    uint8_t flags[PM_BLOCK_ROWS];
 };
 
 /* A filter with its names looked up. */
@@ -37,7 +42,7 @@ struct pm_catalog;
 struct pm_catalog *pm_catalog_create(void);
 void pm_catalog_destroy(struct pm_catalog *catalog);
 
-/* Replaces everything, or only one job's entries. -1 if memory ran out. */
+/* Replaces everything, or only one job's entries; one thread at a time. -1 if memory ran out. */
 int pm_catalog_load(struct pm_catalog *catalog, struct pm_db *db);
 int pm_catalog_refresh(struct pm_catalog *catalog, struct pm_db *db, int64_t job);
 
@@ -48,8 +53,9 @@ int pm_selection_init(struct pm_selection *selection, struct pm_db *db,
                       const struct pm_filter *filter);
 void pm_selection_clear(struct pm_selection *selection);
 
-/* Shows `visit` each selected entry and its row of `totals`, oldest or newest first. */
-typedef void pm_visitor(void *context, uint32_t row, const struct pm_entry *entry);
+/* Shows `visit` each block, oldest or newest first, with the places of its selected rows. */
+typedef void pm_visitor(void *context, const struct pm_block *block, const uint16_t *picks,
+                        size_t count);
 void pm_catalog_scan(struct pm_catalog *catalog, const struct pm_selection *selection,
                      bool oldest_first, pm_visitor *visit, void *context);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "reporter/portal/store/budget.h"
+#include "reporter/portal/store/skim.h"
 #include "reporter/portal/store/sql.h"
 #include "reporter/report/merge.h"
 #include "reporter/report/report.h"
@@ -154,7 +155,9 @@ static enum pm_outcome read_headline(struct pm_record *record, struct pm_error *
     enum pm_outcome outcome = PM_REFUSED;
 
     pm_budget_take(record->size);
-    json_t *report = pm_report_parse(record->body, record->size, error);
+    json_t *report = pm_skim_report(record->body, record->size);
+    if (!report)
+        report = pm_report_parse(record->body, record->size, error);
     if (report)
         outcome = pm_headline_init(&record->headline, report) < 0 ? PM_UNAVAILABLE : PM_DONE;
     if (outcome == PM_UNAVAILABLE)

@@ -27,29 +27,29 @@ static uint32_t ordered(float figure)
     return (bits & INT32_MAX) + 1;
 }
 
-static uint32_t figure_of(const struct leaders *leaders, const struct pm_entry *entry)
+static uint32_t figure_of(const struct leaders *leaders, const struct pm_block *block, size_t i)
 {
     switch (leaders->sort) {
     case PM_SORT_EFFICIENCY: /* what was not measured comes last, in either order */
-        return isnan(entry->efficiency) ? (uint32_t)leaders->flip : ordered(entry->efficiency);
+        return isnan(block->efficiency[i]) ? (uint32_t)leaders->flip
+                                           : ordered(block->efficiency[i]);
     case PM_SORT_CORE_HOURS:
-        return ordered(entry->core_hours);
+        return ordered(block->core_hours[i]);
     case PM_SORT_LOST:
-        return ordered(entry->lost);
+        return ordered(block->lost[i]);
     case PM_SORT_ELAPSED:
-        return ordered(entry->elapsed);
+        return ordered(block->elapsed[i]);
     case PM_SORT_RANKS:
-        return entry->ranks;
+        return block->ranks[i];
     default:
-        return entry->started;
+        return block->started[i];
     }
 }
 
 /* Quickselect: moves the `wanted` largest to the front, and the least of them to its place. */
-static void keep_best(struct leaders *leaders)
+static void select_largest(uint64_t *places, size_t count, size_t wanted)
 {
-    uint64_t *places = leaders->places;
-    ptrdiff_t low = 0, high = leaders->count - 1, last = leaders->wanted - 1;
+    ptrdiff_t low = 0, high = count - 1, last = wanted - 1;
 
     while (low < high) {
         uint64_t pivot = places[low + (high - low) / 2];
@@ -70,21 +70,32 @@ static void keep_best(struct leaders *leaders)
         high = last < left ? right : high;
         low = last > right ? left : low;
     }
-    leaders->count = leaders->wanted;
-    leaders->floor = places[last];
 }
 
-static void consider(void *context, uint32_t row, const struct pm_entry *entry)
+static void keep_best(struct leaders *leaders)
 {
-    struct leaders *leaders = context;
-    uint64_t place = ((uint64_t)figure_of(leaders, entry) << 32 | row) ^ leaders->flip;
+    select_largest(leaders->places, leaders->count, leaders->wanted);
+    leaders->count = leaders->wanted;
+    leaders->floor = leaders->places[leaders->wanted - 1];
+}
 
-    pm_sums_add(&leaders->sums, entry);
-    if (place <= leaders->floor || place >= leaders->ceiling)
-        return;
-    leaders->places[leaders->count++] = place;
-    if (leaders->count == 2 * leaders->wanted)
-        keep_best(leaders);
+static void consider(void *context, const struct pm_block *block, const uint16_t *picks,
+                     size_t count)
+{
+    struct leaders leaders = *(struct leaders *)context; /* a copy can stay in registers */
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t figure = figure_of(&leaders, block, picks[i]);
+        uint64_t place = (figure << 32 | (block->first_row + picks[i])) ^ leaders.flip;
+
+        pm_sums_add(&leaders.sums, pm_sums_of(block, picks[i]));
+        if (place <= leaders.floor || place >= leaders.ceiling)
+            continue;
+        leaders.places[leaders.count++] = place;
+        if (leaders.count == 2 * leaders.wanted)
+            keep_best(&leaders);
+    }
+    *(struct leaders *)context = leaders;
 }
 
 static int larger_first(const void *a, const void *b)
@@ -92,6 +103,18 @@ static int larger_first(const void *a, const void *b)
     uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
 
     return (left < right) - (left > right);
+}
+
+/* Puts in order the places from `first` on. Those before it only need to be the largest. */
+static void settle(struct leaders *leaders, size_t first)
+{
+    if (leaders->count > leaders->wanted)
+        keep_best(leaders);
+    if (first >= leaders->count)
+        return;
+    if (first > 0)
+        select_largest(leaders->places, leaders->count, first);
+    qsort(leaders->places + first, leaders->count - first, sizeof(uint64_t), larger_first);
 }
 
 /* clang-format off */
@@ -139,9 +162,7 @@ json_t *pm_jobs_list(struct pm_store *store, const struct pm_filter *filter, uin
     struct pm_db *db = pm_store_borrow(store);
     if (pm_selection_init(&selection, db, filter) == 0 && leaders.places) {
         pm_catalog_scan(pm_store_catalog(store), &selection, filter->ascending, consider, &leaders);
-        if (leaders.count > leaders.wanted)
-            keep_best(&leaders);
-        qsort(leaders.places, leaders.count, sizeof(uint64_t), larger_first);
+        settle(&leaders, filter->offset);
 
         bool more = leaders.count > end;
         if (cursor && more)

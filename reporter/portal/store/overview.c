@@ -31,9 +31,10 @@ struct survey {
     struct ranking users, accounts, applications;
 };
 
-static void add_to_ranking(struct ranking *ranking, const struct pm_entry *entry)
+static inline void add_to_ranking(struct ranking *ranking, const struct pm_block *block,
+                                  size_t place, struct pm_sums job)
 {
-    uint32_t name = entry->names[ranking->field];
+    uint32_t name = block->names[ranking->field][place];
 
     /* Names that were posted since the survey began have no slot. */
     if (name >= ranking->names)
@@ -42,36 +43,54 @@ static void add_to_ranking(struct ranking *ranking, const struct pm_entry *entry
         ranking->ranks[ranking->count] = (struct rank){.name = name};
         ranking->slots[name] = ++ranking->count;
     }
-    pm_sums_add(&ranking->ranks[ranking->slots[name] - 1].sums, entry);
+    pm_sums_add(&ranking->ranks[ranking->slots[name] - 1].sums, job);
 }
 
-static void visit_for_totals(void *context, uint32_t row, const struct pm_entry *entry)
+static void visit_for_span(void *context, const struct pm_block *block, const uint16_t *picks,
+                           size_t count)
+{
+    struct history *history = context;
+    int64_t first = history->first, last = history->last;
+
+    for (size_t i = 0; i < count; i++) {
+        int64_t started = block->started[picks[i]];
+
+        first = started < first ? started : first;
+        last = started > last ? started : last;
+    }
+    history->first = first;
+    history->last = last;
+}
+
+static void visit_for_sums(void *context, const struct pm_block *block, const uint16_t *picks,
+                           size_t count)
 {
     struct survey *survey = context;
     struct history *history = &survey->history;
+    uint64_t bin = 0, bin_start = 0, width = history->bin_seconds;
 
-    (void)row;
-    pm_sums_add(&history->totals, entry);
-    history->first = entry->started < history->first ? entry->started : history->first;
-    history->last = entry->started > history->last ? entry->started : history->last;
-    add_to_ranking(&survey->users, entry);
-    add_to_ranking(&survey->accounts, entry);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t since = block->started[picks[i]] - history->origin;
+        struct pm_sums job = pm_sums_of(block, picks[i]);
+
+        /* Neighbors mostly share a bin, and a division costs as much as all the rest. */
+        if (since - bin_start >= width) {
+            bin = since / width;
+            bin_start = bin * width;
+        }
+        if (bin >= BINS_MAX) /* posted since the span was found */
+            continue;
+        pm_sums_add(&history->bins[bin], job);
+        add_to_ranking(&survey->users, block, picks[i], job);
+        add_to_ranking(&survey->accounts, block, picks[i], job);
+    }
 }
 
-static void visit_for_bins(void *context, uint32_t row, const struct pm_entry *entry)
+static void visit_for_applications(void *context, const struct pm_block *block,
+                                   const uint16_t *picks, size_t count)
 {
-    struct history *history = context;
-    uint64_t bin = (uint64_t)(entry->started - history->origin) / history->bin_seconds;
-
-    (void)row;
-    if (bin < BINS_MAX)
-        pm_sums_add(&history->bins[bin], entry);
-}
-
-static void visit_for_applications(void *context, uint32_t row, const struct pm_entry *entry)
-{
-    (void)row;
-    add_to_ranking(context, entry);
+    for (size_t i = 0; i < count; i++)
+        add_to_ranking(context, block, picks[i], pm_sums_of(block, picks[i]));
 }
 
 /* The narrowest round width that fits. Weeks start on Monday. */
@@ -157,9 +176,11 @@ static json_t *take_survey(struct survey *survey, struct pm_catalog *catalog, st
 {
     struct history *history = &survey->history;
 
-    pm_catalog_scan(catalog, selection, true, visit_for_totals, survey);
+    pm_catalog_scan(catalog, selection, true, visit_for_span, history);
     choose_bins(history);
-    pm_catalog_scan(catalog, selection, true, visit_for_bins, history);
+    pm_catalog_scan(catalog, selection, true, visit_for_sums, survey);
+    for (int i = 0; i < BINS_MAX; i++)
+        pm_sums_add(&history->totals, history->bins[i]);
 
     json_t *overview = json_pack("{so sI so}", "totals", pm_sums_object(&history->totals), "bin_s",
                                  (json_int_t)history->bin_seconds, "bins", bins_array(history));

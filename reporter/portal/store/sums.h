@@ -8,20 +8,27 @@
 #include "reporter/report/json.h"
 
 struct pm_sums {
-    int64_t jobs;
     double core_hours, lost;
     double useful, measured; /* core-hours of the jobs whose efficiency is known */
+    int64_t jobs;
 };
 
-static inline void pm_sums_add(struct pm_sums *sums, const struct pm_entry *entry)
+static inline struct pm_sums pm_sums_of(const struct pm_block *block, size_t place)
 {
-    sums->jobs++;
-    sums->core_hours += entry->core_hours;
-    sums->lost += entry->lost;
-    if (!isnan(entry->efficiency)) {
-        sums->useful += (double)entry->core_hours * entry->efficiency;
-        sums->measured += entry->core_hours;
-    }
+    double hours = block->core_hours[place], efficiency = block->efficiency[place];
+    bool known = !isnan(efficiency);
+
+    return (struct pm_sums){hours, block->lost[place], known ? hours * efficiency : 0,
+                            known ? hours : 0, 1};
+}
+
+static inline void pm_sums_add(struct pm_sums *sums, struct pm_sums more)
+{
+    sums->core_hours += more.core_hours;
+    sums->lost += more.lost;
+    sums->useful += more.useful;
+    sums->measured += more.measured;
+    sums->jobs += more.jobs;
 }
 
 /* The catalog holds floats, so later digits would be noise. */

@@ -72,7 +72,7 @@ function splitTerms({ split, status }) {
     split.method === "replay"
       ? "a replay of an incomplete trace"
       : `${sampled ? `a sample of ${count(split.sampled)} of ` : ""}${plural(split.collectives, "collective")} over all ranks`;
-  if (split.exact)
+  if (!(split.bound ?? !split.exact))
     return {
       words: {},
       sentence: `Serialization and transfer are ${sampled ? "estimated" : "exact,"} from ${source}.`,

@@ -163,6 +163,14 @@ void mutate_tree(uint64_t *chance, json_t *report, const json_t *donors)
         change_once(chance, report, donors);
 }
 
+void mutate_once(uint64_t *chance, json_t *report)
+{
+    struct place place = pick(chance, report);
+
+    put(&place, below(chance, 4) ? replacement(chance, place.value)
+                                 : json_deep_copy(pick(chance, report).value));
+}
+
 size_t mutate_bytes(uint64_t *chance, char *text, size_t size)
 {
     static const char marks[] = "{}[]\",:\\-.e09 \n\xef\xff";

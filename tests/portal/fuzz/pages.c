@@ -134,7 +134,7 @@ int main(int argc, char **argv)
     const char *folder = dirname(argv[4]);
     uint64_t first = strtoull(argv[1], NULL, 10), count = strtoull(argv[2], NULL, 10);
     for (uint64_t seed = first; seed < first + count; seed++) {
-        struct pm_sampler *sampler = pm_sampler_create(argv[3], NULL);
+        struct pm_sampler *sampler = pm_sampler_create(argv[3], NULL, 1);
         uint64_t chance = seed;
 
         begin_case(seed);
