@@ -30,8 +30,10 @@ void pm_rule_single_rank_worlds(struct pm_case *run, struct pm_finding *finding)
         run->slurm
             ? json_sprintf("Start it with srun --mpi=%s; srun --mpi=list shows the choices.",
                            uses_open_mpi(run) ? "pmix" : "pmi2")
-            : json_sprintf("Start it with the mpiexec of %s, which the program is linked to.",
-                           uses_open_mpi(run) ? "Open MPI" : "the same MPI")};
+            : json_sprintf("Start it with the mpiexec of the MPI that it is linked to%s.",
+                           uses_open_mpi(run)                                         ? ", Open MPI"
+                           : strstr(pm_json_text_or(run->report, "mpi", ""), "MPICH") ? ", MPICH"
+                                                                                      : "")};
 }
 
 static json_t *how_to_bind(const struct pm_case *run)

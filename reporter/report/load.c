@@ -1,8 +1,10 @@
 /* From bytes to a valid report, or to a message that names the cause. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "reporter/report/report.h"
+#include "reporter/report/schema.h"
 
 /* Jansson has no limits of its own that are low enough, and an empty object of three bytes takes
  * it 200. So the size of the tree is measured before it is built. */
@@ -55,6 +57,32 @@ static void explain(const json_error_t *fault, const char *bytes, size_t size,
                 fault->text);
 }
 
+/* Some tools write 12 as 12.0, which JSON Schema takes for an integer too. Gives the integer to put
+ * in the place of `value`, or NULL. */
+static json_t *restore_integers(const struct pm_schema *schema, json_t *value)
+{
+    const struct pm_schema *const *first = schema->first_items;
+    json_t *integer;
+
+    if (json_is_real(value))
+        return !(schema->types & 1U << JSON_REAL) && fabs(json_real_value(value)) < 0x1p63
+                   ? json_integer((json_int_t)json_real_value(value))
+                   : NULL;
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        const struct pm_schema *item = first && *first ? *first++ : schema->items;
+
+        if (item && (integer = restore_integers(item, json_array_get(value, i))))
+            json_array_set_new(value, i, integer);
+    }
+    for (const struct pm_schema_member *member = schema->members; member && member->key; member++) {
+        json_t *child = json_object_get(value, member->key);
+
+        if (child && (integer = restore_integers(member->schema, child)))
+            json_object_set_new(value, member->key, integer);
+    }
+    return NULL;
+}
+
 json_t *pm_report_parse(const char *bytes, size_t size, struct pm_error *error)
 {
     json_error_t fault;
@@ -78,6 +106,8 @@ json_t *pm_report_parse(const char *bytes, size_t size, struct pm_error *error)
     } else if (pm_report_validate(report, error) < 0) {
         json_decref(report);
         return NULL;
+    } else {
+        restore_integers(pm_report_schema, report);
     }
     return report;
 }

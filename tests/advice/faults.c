@@ -2,6 +2,7 @@
  *
  * Work is sleep, so that a busy machine changes little. Every pattern runs for about 0.6 s. */
 #include <mpi.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -141,6 +142,12 @@ static void uneven_threads(int step, double amount)
     for (int i = 0; i < 2; i++)
         work(i ? 1 : amount);
 }
+
+static void dying(int step, double amount)
+{
+    serial(step, amount);
+    raise(SIGKILL);
+}
 #endif
 
 static const struct {
@@ -154,6 +161,7 @@ static const struct {
     {"swapping", swapping}, {"partners", partners},
 #ifdef _OPENMP
     {"serial", serial},     {"uneven_threads", uneven_threads},
+    {"dying", dying},
 #endif
 };
 

@@ -28,6 +28,11 @@ def test_slow_node(cluster, lab):
     assert "2 ranks on n2" in finding(slow, "slow_node")["evidence"]
     assert "--exclude=n2" in finding(slow, "slow_node")["next_step"]
     assert "overloaded_rank" not in rules(slow)
+    here = [
+        {key: row[key] for key in ("rank", "host", "threads", "cpus")}
+        for row in slow["per_rank"][:2]
+    ]
+    assert slow["topology"]["ranks"] == here
 
     one_rank = srun(cluster, lab, "-N2 -n4 --ntasks-per-node=2", "slow_ranks", 1)
     assert "slow_node" not in rules(one_rank)
@@ -69,7 +74,7 @@ def test_each_order_gives_the_predicted_bytes(cluster, lab):
 
     (cluster.home() / "first.json").write_text(json.dumps(first))
     program = cluster.share(lab.build("mpicc.openmpi", "advice/stencil.c"))
-    command = f"{MPI_OPTION['openmpi']} -n8 {program} {' '.join(axes)}"
+    command = f"--quiet {MPI_OPTION['openmpi']} -n8 {program} {' '.join(axes)}"
     job = cluster.submit(
         f"""export POPMETER_BOX=off
         srun --distribution=cyclic {command}

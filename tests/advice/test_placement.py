@@ -13,8 +13,8 @@ topologies = {}
 def run_on(lab, machine, ranks):
     program = lab.build("mpicc.mpich", "advice/faults.c")
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
-    front = ["mpiexec.mpich", "-n", ranks, "taskset", "-c", cpus]
-    return lab.monitored([*front, "env", f"HWLOC_SYNTHETIC={machine}", program, "none"]).report
+    front = ["mpiexec.mpich", "-n", ranks, "taskset", "-c", cpus, *lab.by_hand()]
+    return lab.bare([*front, f"HWLOC_SYNTHETIC={machine}", program, "none"]).report
 
 
 def placed(lab, cpus, threads=1, allowed="0-15", useful=95.0, **more):
@@ -86,18 +86,37 @@ def test_numa_is_advice_only_for_a_run_that_loses_time(lab):
 @pytest.mark.parametrize(
     "allowed, more, idle",
     [
-        ("0-15", {"job": {"id": "1", "cores": 8}}, 6),
+        ("0-15", {"job": {"id": "1", "cores": 16}}, 6),
+        ("0-15", {"job": {"id": "1"}, "allocation": {"node_cpus": 8, "node_tasks": 2}}, 2),
+        (None, {"job": {"id": "1", "cores": 4}}, None),
         ("0-3,8-11", {"job": {"id": "1"}}, 2),
         ("0-1,8-9", {"job": {"id": "1", "cores": 4}}, None),
         ("0-15", {"job": {"id": "1"}}, None),
-        ("0-15", {"job": {"id": "1", "cores": 8}, "resources": {"user_s": {"total": 790}}}, None),
+        ("0-15", {"job": {"id": "1", "cores": 16}, "resources": {"user_s": {"total": 790}}}, None),
     ],
-    ids=["allocated", "cpuset", "hardware threads", "no allocation known", "other threads"],
+    ids=[
+        "allocated",
+        "srun",
+        "hardware threads",
+        "cpuset",
+        "hardware threads in a cpuset",
+        "no allocation known",
+        "other threads",
+    ],
 )
 def test_idle_cores(lab, allowed, more, idle):
     report = placed(lab, ["0", "1"], allowed=allowed, **more)
     assert kinds(report).get("idle_cores") == idle
     assert rules(report) == (["idle_cores"] if idle else [])
+
+
+def test_a_run_with_only_groups_of_ranks_is_judged_by_one_node(lab):
+    local = [{"rank": rank, "host": "n1", "threads": 1, "cpus": "0"} for rank in range(2)]
+    report = plain_report([95.0] * 2048, per_node=2, topology={"ranks": local})
+    report["per_rank"] = [{"rank": rank, "count": 2} for rank in range(0, 2048, 2)]
+    report = judged(lab, report | {"per_node": None})
+    assert kinds(report) == {"shared_core": 2}
+    assert rules(report) == ["bad_binding"]
 
 
 def test_real_masks_on_a_synthetic_machine(lab):

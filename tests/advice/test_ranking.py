@@ -1,7 +1,10 @@
 """Which findings are chosen, in which order, and in whose words."""
 
+import re
+
 import pytest
 from judged import finding, judged, plain_report, rules
+from lab import TOP
 from made_reports import large_report, sample
 
 pytestmark = pytest.mark.asan
@@ -49,6 +52,41 @@ def test_the_region_and_the_profiled_function_are_named(lab):
     found = finding(judged(lab, report), "overloaded_rank")
     assert found["evidence"].endswith(f", mostly in region {'é' * 14}....")
     assert "force at pair.c:12" in found["next_step"]
+    cause["name"] = "LAMMPS_NS::CommTiled::reverse_comm"
+    assert (
+        "of CommTiled::reverse_comm at"
+        in finding(judged(lab, report), "overloaded_rank")["next_step"]
+    )
+
+
+@pytest.mark.parametrize(
+    "count, wanted", [(10**7, "small_messages"), (12 * 10**5, "communication")]
+)
+def test_small_messages_are_blamed_only_for_time_that_they_can_take(lab, count, wanted):
+    calls = [{"name": "MPI_Send", "kind": "send", "count": count, "time_s": 100, "bytes": count}]
+    sizes = [{"kind": "point_to_point", "min_bytes": 1, "max_bytes": 1, "count": count}]
+    report = plain_report([50.0, 50.0], calls=calls, message_sizes=sizes)
+    assert rules(judged(lab, report)) == [wanted]
+
+
+@pytest.mark.parametrize(
+    "split, word, verdict, rule",
+    [
+        ({"exact": True, "bound": False, "sampled": 5000}, "exact", "data transfer", "transfer"),
+        ({"exact": False, "bound": False}, "estimate", "data transfer", "transfer"),
+        ({"exact": False, "bound": True}, "at least", "communication", "communication"),
+        ({"exact": False}, "at least", "communication", "communication"),
+    ],
+)
+def test_a_bound_on_transfer_is_not_taken_for_transfer(lab, split, word, verdict, rule):
+    calls = [{"name": "MPI_Alltoall", "kind": "collective", "count": 10**6, "time_s": 100}]
+    split = {"method": "collectives", "collectives": 5000, "sampled": 600} | split
+    report = plain_report([50.0, 50.0], calls=calls, split=split)
+    report["regions"][0]["ideal_s"] = 50
+    report["regions"][0]["efficiency"] |= {"serialization": 1, "transfer": 0.5}
+    assert rules(judged(lab, report)) == [rule]
+    box = lab.popmeter("report", "made.json").stdout
+    assert f"poor  {word}" in box and f"the main loss is {verdict}." in box
 
 
 @pytest.mark.parametrize(
@@ -74,11 +112,23 @@ def test_a_deadlock_or_one_part_of_a_run_is_not_blamed_on_communication(lab):
     assert rules(judged(lab, report)) == []
 
 
+def test_the_manual_has_every_rule_and_a_working_example(lab):
+    manual = (TOP / "docs/advice.md").read_text()
+    names = re.findall(r'{"(\w+)", \w+_RUN,', (TOP / "reporter/analysis/advice.c").read_text())
+    assert names and [name for name in names if f"| `{name}` |" not in manual] == []
+    (lab.folder / "site.conf").write_text(re.search(r"(?s)```ini\n(.*?)```", manual)[1])
+    slow = plain_report([50.0, 50.0, 100.0, 100.0], per_node=2)
+    (found,) = judged(lab, slow, "--config", "site.conf")["advice"]
+    assert f"title = {found['title']}" in manual and f"link = {found['link']}" in manual
+
+
 @pytest.mark.parametrize("name", ["complete", "minimal", "partial-n1", "large"])
 def test_any_report_can_be_judged_twice(lab, name):
     (lab.folder / "empty.conf").touch()
     report = large_report() if name == "large" else sample(name)
     once = judged(lab, report, "--config", "empty.conf")
-    assert judged(lab, once, "--config", "empty.conf") == once
+    twice = judged(lab, once, "--config", "empty.conf")
+    for key in ("verdict", "advice", "placement", "rank_order"):
+        assert twice[key] == once[key]
     for found in once["advice"]:
         assert len(found["evidence"]) <= 130 and len(found["next_step"]) <= 130

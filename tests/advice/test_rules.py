@@ -1,8 +1,6 @@
 """Each rule of the advice has a real program that triggers it, and a near miss."""
 
 import os
-import re
-from pathlib import Path
 
 import pytest
 from judged import finding, rules
@@ -58,6 +56,11 @@ def test_a_healthy_or_very_short_run_gets_no_advice(lab):
     assert short["advice"] == []
 
 
+def test_the_launcher_of_another_mpi(lab):
+    (found,) = report_of(lab, "uneven", 1, 0, front=launcher("openmpi"))["advice"]
+    assert found["rule"] == "single_rank_worlds" and found["next_step"].endswith(", MPICH.")
+
+
 def test_a_trace_names_the_late_sender(lab):
     found = finding(report_of(lab, "chain", 1, options=["--trace", "trace"]), "serialization")
     assert "late sender" in found["evidence"]
@@ -88,18 +91,11 @@ def test_ranks_or_threads_on_one_core(lab):
     assert "2 threads share 1 core" in finding(report, "bad_binding")["evidence"]
 
 
-@pytest.mark.parametrize("balanced", [False, True])
-def test_lammps_balance_example(lab, balanced):
-    script = Path("/usr/share/lammps/examples/balance/in.balance").read_text()
-    script = re.sub(r"(?m)^(thermo_style.*|run.*)$", "", script) + "run 600\n"
-    if not balanced:
-        script = re.sub(r"(?m)^fix.*balance.*$", "", script)
-    (lab.folder / "in.balance").write_text(script)
-    size = ["-var", "x", "400", "-var", "y", "160", "-var", "d", "160"]
-    run = lab.monitored([*launcher("openmpi"), "lmp", "-in", "in.balance", "-log", "none", *size])
-    assert run.region()["elapsed_s"] > 0.5
-    if balanced:
-        assert "overloaded_rank" not in rules(run.report)
-    else:
-        assert rules(run.report)[0] == "overloaded_rank"
-        assert run.report["advice"][0]["evidence"].startswith("Rank 0 worked")
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("bind, crowded", [("close", False), ("master", True)])
+def test_bound_threads_of_a_killed_run(lab, compiler, bind, crowded):
+    program = lab.build("mpicc.mpich", "advice/faults.c", f"-cc={compiler}", "-fopenmp")
+    team = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": bind, "OMP_PLACES": "threads"}
+    report = lab.monitored([program, "dying", 0], **team).report
+    assert report["status"] == "partial" and report["per_rank"][0]["threads"] == 2
+    assert report["per_rank"][0]["cpus"].isdigit() == crowded

@@ -31,6 +31,13 @@ def test_a_file_saved_on_windows_gives_the_same(reporter):
     )
 
 
+@pytest.mark.parametrize("words", ["--full", "--format folded", "--format csv --table sites"])
+def test_whole_numbers_written_with_a_point_give_the_same(reporter, words):
+    report = reporter.sample("profiled")
+    pointed = json.loads(json.dumps(report), parse_int=float)
+    assert reporter.text(*words.split(), pointed) == reporter.text(*words.split(), report)
+
+
 def test_a_file_cut_anywhere_is_called_truncated(reporter):
     report = {"executable": "größe\n", "spawned": False, "url": None, "cores": 2e21}
     whole = json.dumps(report | reporter.sample("minimal"), ensure_ascii=False).encode()
