@@ -79,7 +79,9 @@ def test_any_filter_with_any_order_and_page(portal):
             low, high = sorted(job["efficiency"] for job in chance.sample(jobs, 2))
             query |= {"min_efficiency": low, "max_efficiency": high}
             wanted = [job for job in wanted if low <= job["efficiency"] <= high]
-        key = chance.choice("started efficiency core_hours core_hours_lost elapsed ranks".split())
+        key = chance.choice(
+            ["started", "efficiency", "core_hours", "core_hours_lost", "elapsed", "ranks"]
+        )
         order = chance.choice(["asc", "desc"])
         limit, offset = chance.randrange(1, 30), chance.choice([0, 0, 7, 40])
         page = portal.get("jobs", sort=key, order=order, limit=limit, offset=offset, **query)
@@ -114,6 +116,12 @@ def test_overview_and_history_add_up_also_after_a_restart(portal):
     assert [row["name"] for row in users] == [row["name"] for row in overview["users"]]
     portal.stop()
     assert portal.start().get("overview") == overview
+
+
+def test_dates_out_of_order_or_out_of_range_match_nothing(portal):
+    portal.post(make_report("a"))
+    for first, last, jobs in ((EPOCH + 9, EPOCH - 9, 0), (2**32 + 1, "", 0), (0, 2**32 + 1, 1)):
+        assert portal.get("jobs", **{"from": first, "to": last})["totals"]["jobs"] == jobs
 
 
 def test_an_empty_portal_has_measured_nothing(portal):

@@ -1,5 +1,6 @@
 #include "reporter/portal/store/catalog.h"
 
+#include <endian.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -181,11 +182,15 @@ int pm_selection_init(struct pm_selection *selection, struct pm_db *db,
     *selection = (struct pm_selection){
         .by_application = filter->names[PM_FIELD_APPLICATION] != NULL,
         .status = filter->status,
-        .from = filter->from,
-        .to = filter->to < 0 ? INT64_MAX : filter->to,
+        .from = filter->from < 0 ? 0 : filter->from,
+        .to = filter->to < 0 || filter->to > UINT32_MAX ? UINT32_MAX : filter->to,
         .min_efficiency = filter->min_efficiency,
         .max_efficiency = filter->max_efficiency,
     };
+    if (filter->from > selection->to) {
+        selection->only_rows = true;
+        return 0;
+    }
     for (int field = 0; field < PM_FIELDS; field++) {
         if (!filter->names[field])
             continue;
@@ -205,54 +210,60 @@ void pm_selection_clear(struct pm_selection *selection)
     selection->rows = NULL;
 }
 
-/* Each of these keeps the picks that pass one test, without a branch that the data decides. */
-static size_t keep_between(uint16_t *picks, size_t count, const uint32_t *column, int64_t low,
-                           int64_t high)
+/* These loops have a fixed length and no branch, so that the compiler makes vector code of them. */
+static void keep_between(uint8_t *restrict passes, const uint32_t *restrict column, uint32_t low,
+                         uint32_t high)
 {
-    size_t kept = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        picks[kept] = picks[i];
-        kept += (column[picks[i]] >= low) & (column[picks[i]] <= high);
-    }
-    return kept;
+    for (size_t i = 0; i < PM_BLOCK_ROWS; i++)
+        passes[i] &= column[i] - low <= high - low;
 }
 
-static size_t keep_efficient(uint16_t *picks, size_t count, const float *column, float low,
-                             float high)
+static void keep_efficient(uint8_t *restrict passes, const float *restrict column, float low,
+                           float high)
 {
-    size_t kept = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        picks[kept] = picks[i];
-        kept += (column[picks[i]] >= low) & (column[picks[i]] <= high);
-    }
-    return kept;
+    for (size_t i = 0; i < PM_BLOCK_ROWS; i++)
+        passes[i] &= (column[i] >= low) & (column[i] <= high);
 }
 
-/* Selects from the places `first` to `end` - 1. */
-static size_t pick(const struct pm_selection *selection, const struct pm_block *block, size_t first,
-                   size_t end, uint16_t *picks)
+/* Sets a byte of `passes` to 1 for each selected row, and the others to 0. */
+static void test_rows(const struct pm_selection *selection, const struct pm_block *restrict block,
+                      uint8_t *restrict passes)
 {
-    unsigned kind = selection->by_application ? SHARE : WHOLE;
-    unsigned mask = selection->status < 0 ? kind : kind | STATUS;
-    unsigned wanted = selection->status < 0 ? kind : kind | (unsigned)selection->status;
-    size_t count = 0;
+    uint8_t kind = selection->by_application ? SHARE : WHOLE;
+    uint8_t mask = selection->status < 0 ? kind : kind | STATUS;
+    uint8_t wanted = selection->status < 0 ? kind : kind | selection->status;
 
-    for (size_t i = first; i < end; i++) {
-        picks[count] = i;
-        count += (block->flags[i] & mask) == wanted;
-    }
+    for (size_t i = 0; i < PM_BLOCK_ROWS; i++)
+        passes[i] = (uint8_t)(block->flags[i] & mask) == wanted;
     for (int field = 0; field < PM_FIELDS; field++)
         if (selection->names[field])
-            count = keep_between(picks, count, block->names[field], selection->names[field],
-                                 selection->names[field]);
+            keep_between(passes, block->names[field], selection->names[field],
+                         selection->names[field]);
     if (selection->from > 0 || selection->to < UINT32_MAX)
-        count = keep_between(picks, count, block->started, selection->from, selection->to);
+        keep_between(passes, block->started, selection->from, selection->to);
     if (!isnan(selection->min_efficiency) || !isnan(selection->max_efficiency))
-        count = keep_efficient(picks, count, block->efficiency,
-                               fmaxf(selection->min_efficiency, -INFINITY),
-                               fminf(selection->max_efficiency, INFINITY));
+        keep_efficient(passes, block->efficiency, fmaxf(selection->min_efficiency, -INFINITY),
+                       fminf(selection->max_efficiency, INFINITY));
+}
+
+/* Eight rows at a time, since mostly all of them pass or none does. */
+static size_t list_passes(const uint8_t *restrict passes, uint16_t *restrict picks)
+{
+    size_t count = 0;
+
+    for (unsigned first = 0; first < PM_BLOCK_ROWS; first += 8) {
+        uint64_t eight;
+
+        memcpy(&eight, passes + first, sizeof eight);
+        if (eight == UINT64_C(0x0101010101010101)) {
+            for (unsigned i = 0; i < 8; i++)
+                picks[count + i] = first + i;
+            count += 8;
+        } else {
+            for (eight = le64toh(eight); eight; eight &= eight - 1)
+                picks[count++] = first + __builtin_ctzll(eight) / 8;
+        }
+    }
     return count;
 }
 
@@ -264,17 +275,19 @@ struct scan {
 };
 
 /* The locks are held for one block at a time, so that a commit never waits for a whole scan. */
-static void scan_rows(const struct scan *scan, size_t row, size_t rows)
+static void scan_block(const struct scan *scan, size_t number, const uint32_t *only_row)
 {
+    uint8_t passes[PM_BLOCK_ROWS];
     uint16_t picks[PM_BLOCK_ROWS];
-    size_t first = row % PM_BLOCK_ROWS;
 
     pthread_rwlock_rdlock(&scan->catalog->lock);
-    struct shelf *shelf = find_shelf(scan->catalog, row / PM_BLOCK_ROWS);
+    struct shelf *shelf = find_shelf(scan->catalog, number);
     if (shelf) {
         pthread_rwlock_rdlock(&shelf->lock);
+        test_rows(scan->selection, &shelf->block, passes);
+        picks[0] = only_row ? *only_row % PM_BLOCK_ROWS : 0;
         scan->visit(scan->context, &shelf->block, picks,
-                    pick(scan->selection, &shelf->block, first, first + rows, picks));
+                    only_row ? passes[picks[0]] : list_passes(passes, picks));
         pthread_rwlock_unlock(&shelf->lock);
     }
     pthread_rwlock_unlock(&scan->catalog->lock);
@@ -290,7 +303,7 @@ void pm_catalog_scan(struct pm_catalog *catalog, const struct pm_selection *sele
     pthread_rwlock_unlock(&catalog->lock);
 
     for (size_t i = 0; i < selection->row_count; i++)
-        scan_rows(&scan, selection->rows[i], 1);
+        scan_block(&scan, selection->rows[i] / PM_BLOCK_ROWS, &selection->rows[i]);
     for (size_t i = 0; i < count; i++)
-        scan_rows(&scan, (oldest_first ? i : count - 1 - i) * PM_BLOCK_ROWS, PM_BLOCK_ROWS);
+        scan_block(&scan, oldest_first ? i : count - 1 - i, NULL);
 }

@@ -30,7 +30,7 @@ struct pm_selection {
     uint32_t names[PM_FIELDS]; /* 0 matches all */
     bool by_application;       /* selects applications' shares, not whole jobs */
     int status;
-    int64_t from, to;
+    uint32_t from, to;
     float min_efficiency, max_efficiency;
     bool only_rows; /* nothing but `rows` can match */
     uint32_t *rows;

@@ -82,20 +82,22 @@ static void keep_best(struct leaders *leaders)
 static void consider(void *context, const struct pm_block *block, const uint16_t *picks,
                      size_t count)
 {
-    struct leaders leaders = *(struct leaders *)context; /* a copy can stay in registers */
+    struct leaders *leaders = context;
+    struct pm_sums sums = {0};
 
+    for (size_t i = 0; i < count; i++)
+        pm_sums_add(&sums, pm_sums_of(block, picks[i]));
+    pm_sums_add(&leaders->sums, sums);
     for (size_t i = 0; i < count; i++) {
-        uint64_t figure = figure_of(&leaders, block, picks[i]);
-        uint64_t place = (figure << 32 | (block->first_row + picks[i])) ^ leaders.flip;
+        uint64_t figure = figure_of(leaders, block, picks[i]);
+        uint64_t place = (figure << 32 | (block->first_row + picks[i])) ^ leaders->flip;
 
-        pm_sums_add(&leaders.sums, pm_sums_of(block, picks[i]));
-        if (place <= leaders.floor || place >= leaders.ceiling)
+        if (place <= leaders->floor || place >= leaders->ceiling)
             continue;
-        leaders.places[leaders.count++] = place;
-        if (leaders.count == 2 * leaders.wanted)
-            keep_best(&leaders);
+        leaders->places[leaders->count++] = place;
+        if (leaders->count == 2 * leaders->wanted)
+            keep_best(leaders);
     }
-    *(struct leaders *)context = leaders;
 }
 
 static int larger_first(const void *a, const void *b)

@@ -78,13 +78,15 @@ static bool take_word(struct skimmer *skimmer, const char *word)
     return !*word;
 }
 
-static size_t take_digits(struct skimmer *skimmer)
+/* Appends them to `number`, which may wrap around. */
+static size_t take_digits(struct skimmer *skimmer, uint64_t *number)
 {
-    const char *start = skimmer->at;
+    const char *start = skimmer->at, *at = start;
 
-    while (peek(skimmer) >= '0' && peek(skimmer) <= '9')
-        skimmer->at++;
-    return skimmer->at - start;
+    for (; at < skimmer->end && *at >= '0' && *at <= '9'; at++)
+        *number = 10 * *number + (*at - '0');
+    skimmer->at = at;
+    return at - start;
 }
 
 /* What stands between the quotes. It is `plain` if it is printable ASCII with no escape. */
@@ -94,11 +96,16 @@ static bool take_string(struct skimmer *skimmer, struct text *text, bool *plain)
         return false;
     text->start = skimmer->at;
     *plain = true;
-    for (char next; (next = peek(skimmer)) && next != '"'; skimmer->at++) {
-        *plain &= next >= ' ' && next <= '~' && next != '\\';
-        skimmer->at += next == '\\' && skimmer->at + 1 < skimmer->end;
+
+    const char *at = text->start, *end = skimmer->end;
+    for (; at < end && *at != '"'; at++) {
+        if (*at >= ' ' && *at <= '~' && *at != '\\')
+            continue;
+        *plain = false;
+        at += *at == '\\' && at + 1 < end;
     }
-    text->size = skimmer->at - text->start;
+    text->size = at - text->start;
+    skimmer->at = at;
     return take(skimmer, '"');
 }
 
@@ -114,7 +121,7 @@ static bool skim_string(struct skimmer *skimmer, const struct pm_schema *schema)
                              strspn(text.start, schema->alphabet) == text.size))
         return false;
     if (schema->choices)
-        return is_among(text, schema->choices);
+        return plain && is_among(text, schema->choices);
     if (plain)
         return true;
 
@@ -125,30 +132,32 @@ static bool skim_string(struct skimmer *skimmer, const struct pm_schema *schema)
 
 static bool skim_number(struct skimmer *skimmer, const struct pm_schema *schema)
 {
+    /* With no more digits than these, one division of exact numbers gives what strtod does. */
+    static const double powers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     const char *start = skimmer->at;
-    bool real = false;
+    uint64_t mantissa = 0, exponent = 0;
+    bool negative = take(skimmer, '-');
+    size_t digits = take(skimmer, '0') ? 1 : take_digits(skimmer, &mantissa), decimals = 0;
 
-    take(skimmer, '-');
-    size_t digits = take(skimmer, '0') ? 1 : take_digits(skimmer);
-    if (digits == 0 || digits > INTEGER_DIGITS_MAX)
+    if (digits == 0 || digits > INTEGER_DIGITS_MAX ||
+        (take(skimmer, '.') && !(decimals = take_digits(skimmer, &mantissa))))
         return false;
-    if (take(skimmer, '.') && !(real = take_digits(skimmer)))
-        return false;
-    if (take(skimmer, 'e') || take(skimmer, 'E')) {
-        if (!take(skimmer, '-'))
-            take(skimmer, '+');
-        if (!(real = take_digits(skimmer)))
-            return false;
-    }
+
+    bool scaled = take(skimmer, 'e') || take(skimmer, 'E');
+    if (scaled && !take(skimmer, '-'))
+        take(skimmer, '+');
     /* strtod must meet a byte that stops it. */
-    if (!peek(skimmer) || !strchr(",]} \n\r\t", peek(skimmer)))
+    if ((scaled && !take_digits(skimmer, &exponent)) || !peek(skimmer) ||
+        !strchr(",]} \n\r\t", peek(skimmer)))
         return false;
 
-    double number = strtod(start, NULL);
-    unsigned type =
-        (real ? 1U << JSON_REAL : 0) | (number == floor(number) ? 1U << JSON_INTEGER : 0);
-    return schema->types & type && isfinite(number) && number >= schema->minimum &&
-           number <= schema->maximum;
+    double number = negative || scaled || digits + decimals >= sizeof powers / sizeof *powers
+                        ? strtod(start, NULL)
+                        : (double)mantissa / powers[decimals];
+    bool typed = (schema->types & 1U << JSON_REAL && (decimals || scaled)) ||
+                 (schema->types & 1U << JSON_INTEGER && number == floor(number));
+    return typed && isfinite(number) && number >= schema->minimum && number <= schema->maximum;
 }
 
 static bool enter(struct skimmer *skimmer, char bracket)
