@@ -14,6 +14,7 @@ MONITOR_API_SOURCES = \
 	lib/monitor/api.h \
 	lib/monitor/channel.c lib/monitor/channel.h \
 	lib/monitor/collect.c \
+	lib/monitor/regions_lock.c lib/monitor/regions_lock.h \
 	lib/monitor/regions.c lib/monitor/regions.h \
 	lib/monitor/tally.c lib/monitor/tally.h
 

@@ -12,9 +12,11 @@ static inline int change(popmeter_region_t *region, enum pm_change kind)
 {
     const struct pm_api *api = pm_linked();
 
-    if (__builtin_expect(api && region && region != &pm_global_region && kind != PM_RESET, 1))
-        return (kind == PM_BEGIN ? api->begin : api->end)(region->index);
-    return pm_region_change(region == &pm_global_region ? NULL : region, kind);
+    if (__builtin_expect(region == &pm_global_region, 0))
+        return pm_region_change(NULL, kind);
+    if (__builtin_expect(!api, 0) || __builtin_expect(!region, 0) || kind == PM_RESET)
+        return pm_region_change(region, kind);
+    return (kind == PM_BEGIN ? api->begin : api->end)(region->index);
 }
 
 int popmeter_region_begin(popmeter_region_t *region)

@@ -180,7 +180,8 @@ int pm_step_switch_on(spank_t spank, const struct pm_job *job, struct pm_error *
     add_to_list(spank, "LD_PRELOAD", ':', preload, PRELOAD);
     if (asked.wish == PM_WISH_ON)
         spank_setenv(spank, "POPMETER", "on", 1);
-    if (asked.profile)
+    const char *rate = step_getenv(spank, "POPMETER_PROFILE");
+    if (asked.profile && (!rate || !*rate || wish_in(rate) == PM_WISH_OFF))
         spank_setenv(spank, "POPMETER_PROFILE", "on", 1);
     if (*asked.trace)
         spank_setenv(spank, "POPMETER_TRACE", asked.trace, 1);

@@ -6,15 +6,15 @@
 #include <string.h>
 
 #include "lib/monitor/channel.h"
+#include "lib/monitor/regions_lock.h"
 
 _Static_assert(POPMETER_REGIONS_MAX == PM_REGIONS && POPMETER_NAME_MAX + 1 == PM_REGION_NAME,
                "popmeter.h states the page's limits");
 
-enum { SPINS = 200, READ_TRIES = 4 };
+enum { READ_TRIES = 4 };
 
 static atomic_int status = POPMETER_OK;
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool locks[PM_REGIONS + 1];
 static struct pm_region_state interval_starts[PM_REGIONS + 1];
 
 /* TALP's calls can stop and reset the global region, which must not reach the report. */
@@ -26,6 +26,8 @@ static void attach(void)
 {
     const struct pm_page *const *pages;
     pm_node_pages(&pages);
+    if (!pm_region_listeners && pm_rank.clock == PM_CLOCK_COUNTER) /* as flip() assumes */
+        pm_regions_privilege();
 }
 
 int pm_api_status(void)
@@ -84,32 +86,6 @@ static void refused(int code, uint64_t count)
         pm_rank.page->dropped[kind] += count;
 }
 
-/* Half the cost of a mutex. It sleeps rather than yields, so that a holder of a lower priority on
- * the same core gets to run. */
-__attribute__((noinline)) static void wait_for_lock(int index)
-{
-    int cancel_state;
-
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    for (int spins = 0; locks[index] || atomic_exchange(&locks[index], true);)
-        if (spins < SPINS)
-            spins++;
-        else
-            nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
-    pthread_setcancelstate(cancel_state, NULL);
-}
-
-static inline void lock(int index)
-{
-    if (PM_UNLIKELY(atomic_exchange_explicit(&locks[index], true, memory_order_acquire)))
-        wait_for_lock(index);
-}
-
-static inline void unlock(int index)
-{
-    atomic_store_explicit(&locks[index], false, memory_order_release);
-}
-
 /* A reading is stale if the rank entered or left MPI meanwhile, by however long this thread was
  * off its core. A rank that does so all the time makes short calls, and the error is then small. */
 static inline void read_totals(const struct pm_page *page, int64_t totals[PM_TOTALS])
@@ -124,7 +100,15 @@ static inline void read_totals(const struct pm_page *page, int64_t totals[PM_TOT
 
 enum change { BEGIN, END, RESET };
 
-static inline __attribute__((always_inline)) int change(int index, enum change kind)
+/* Comes before the writes to a region's spare state, whose reader must see the last version. */
+static inline void start_writing(void)
+{
+#ifndef __SANITIZE_THREAD__
+    atomic_thread_fence(memory_order_release);
+#endif
+}
+
+__attribute__((noinline)) static int change(int index, enum change kind)
 {
     struct pm_region *region = region_at(index);
     int64_t totals[PM_TOTALS];
@@ -132,7 +116,7 @@ static inline __attribute__((always_inline)) int change(int index, enum change k
 
     if (PM_UNLIKELY(code != POPMETER_OK || !region))
         return code != POPMETER_OK ? code : POPMETER_ERR_ARGUMENT;
-    lock(index);
+    pm_region_lock(index);
     uint64_t version = atomic_load_explicit(&region->version, memory_order_relaxed);
     const struct pm_region_state *old = &region->states[version & 1];
     struct pm_region_state *new = &region->states[~version & 1];
@@ -149,9 +133,7 @@ static inline __attribute__((always_inline)) int change(int index, enum change k
     if (opens || closes)
         read_totals(pm_rank.page, totals);
 
-#ifndef __SANITIZE_THREAD__
-    atomic_thread_fence(memory_order_release); /* a reader of `new` must see the last version */
-#endif
+    start_writing();
     for (int i = 0; i < PM_TOTALS; i++)
         new->totals[i] = (kind == RESET ? 0 : old->totals[i]) + (opens    ? -totals[i]
                                                                  : closes ? totals[i]
@@ -159,24 +141,73 @@ static inline __attribute__((always_inline)) int change(int index, enum change k
     new->instances = kind == RESET ? depth : old->instances + (kind == BEGIN);
     new->depth = depth;
     new->flags = flags | (depth ? PM_REGION_OPEN : 0);
-    atomic_store_explicit(&region->version, version + 1, memory_order_release);
+    atomic_store_explicit(&region->version, ++version, memory_order_release);
+    if (version % 2 != (depth > 0)) { /* for flip(), a version is odd just while it is open */
+        start_writing();
+        region->states[~version & 1] = *new;
+        atomic_store_explicit(&region->version, ++version, memory_order_release);
+    }
 
     if (kind == RESET)
         interval_starts[index] = (struct pm_region_state){0};
     else if (PM_UNLIKELY(pm_region_listeners) && (opens || closes) && index != PM_API_GLOBAL)
         pm_layers_region(index, opens);
-    unlock(index);
+    pm_region_unlock(index);
     return code;
+}
+
+/* The common case of change(): an outermost begin or end, outside MPI and with no pause. It returns
+ * false for any other. */
+static inline __attribute__((always_inline)) bool flip(struct pm_page *page, unsigned index,
+                                                       bool opens)
+{
+    struct pm_region *region = &page->regions[index];
+    __asm__("" : "+r"(region)); /* or GCC works out the address for each use */
+    const struct pm_region_state *old = &region->states[!opens];
+    struct pm_region_state *new = &region->states[opens];
+    uint64_t mpi = page->lanes[0].mpi, now = pm_cycle_counter(), origin = page->elapsed;
+    uint64_t version = atomic_load_explicit(&region->version, memory_order_relaxed);
+
+    if (PM_UNLIKELY(version % 2 == opens || (!opens && old->depth != 1) || mpi % 2 ||
+                    origin % 2 == 0 || page->lanes[0].mpi != mpi))
+        return false;
+
+    const int64_t totals[PM_TOTALS] = {
+        [PM_TOTAL_ELAPSED] = (int64_t)(now - origin / 2),
+        [PM_TOTAL_USEFUL] = (int64_t)(now - origin / 2 - mpi / 2),
+        [PM_TOTAL_OMP_OFFERED] = (int64_t)page->omp_offered,
+        [PM_TOTAL_OMP_WAITED] = (int64_t)page->omp_waited,
+    };
+    start_writing();
+#pragma GCC unroll 4
+    for (int i = 0; i < PM_TOTALS; i++)
+        new->totals[i] = opens ? old->totals[i] - totals[i] : old->totals[i] + totals[i];
+    new->instances = old->instances + opens;
+    new->depth = opens;
+    new->flags = old->flags ^ PM_REGION_OPEN;
+    atomic_store_explicit(&region->version, version + 1, memory_order_release);
+    return true;
+}
+
+static inline __attribute__((always_inline)) int change_quickly(int index, enum change kind)
+{
+    if (PM_LIKELY((unsigned)index < PM_REGIONS && pm_regions_claim())) {
+        bool done = flip(pm_rank.page, index, kind == BEGIN);
+        pm_regions_release();
+        if (PM_LIKELY(done))
+            return POPMETER_OK;
+    }
+    return change(index, kind);
 }
 
 static int begin(int index)
 {
-    return change(index, BEGIN);
+    return change_quickly(index, BEGIN);
 }
 
 static int end(int index)
 {
-    return change(index, END);
+    return change_quickly(index, END);
 }
 
 static int reset(int index)
@@ -206,22 +237,22 @@ struct pm_region_state pm_region_interval(int index)
 {
     const struct pm_region_state *start = &interval_starts[index];
 
-    lock(index);
+    pm_region_lock(index);
     struct pm_region_state state = pm_region_now(pm_rank.page, region_at(index));
     for (int i = 0; i < PM_TOTALS; i++)
         state.totals[i] =
             state.totals[i] > start->totals[i] ? state.totals[i] - start->totals[i] : 0;
     /* What was open at the start belongs to this interval too. */
     state.instances -= start->instances - start->depth;
-    unlock(index);
+    pm_region_unlock(index);
     return state;
 }
 
 void pm_region_start_interval(int index)
 {
-    lock(index);
+    pm_region_lock(index);
     interval_starts[index] = pm_region_now(pm_rank.page, region_at(index));
-    unlock(index);
+    pm_region_unlock(index);
 }
 
 void pm_api_finish(void)
@@ -229,12 +260,14 @@ void pm_api_finish(void)
     if (pm_api_status() != POPMETER_OK)
         return;
     status = POPMETER_ERR_FINALIZED;
+    pm_regions_end_privilege();
     pm_channels_close();
 }
 
 void pm_api_forked(void)
 {
     status = POPMETER_OFF;
+    pm_sole_writer.thread = NULL;
 }
 
 const struct pm_api pm_api = {

@@ -85,6 +85,17 @@ def test_threads_share_regions(api):
         assert (run.region(name)["open"], run.region(name)["misused"]) == (False, False)
 
 
+@pytest.mark.tsan
+def test_no_instance_is_lost_when_a_second_thread_joins_in(api):
+    run = api.run("mpich", "second_thread.c", ranks=1)
+    region = run.region("shared")
+    assert (region["instances"], region["open"], region["misused"]) == (
+        int(run.stdout),
+        False,
+        False,
+    )
+
+
 def test_python_decorates_and_never_raises_for_misuse(api, lab):
     run = api.run("openmpi", "python_forms.py", ranks=1)
     for name in ("function", "coroutine", "generator"):

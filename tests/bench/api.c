@@ -1,5 +1,5 @@
-/* Prints "NAME NANOSECONDS" for each cost of the region API. With -DTALP it times TALP's calls,
- * which the preloaded library is to supply. */
+/* Prints "NAME NANOSECONDS" for each cost of the region API, and the slowdown by polling. With
+ * -DTALP it times TALP's calls, which the preloaded library is to supply. */
 #include <mpi.h>
 #include <popmeter.h>
 #include <pthread.h>
@@ -11,7 +11,7 @@
 #include "lib/model/clock.h"
 #include "work.h"
 
-enum { ROUNDS = 15, OPEN = 100, POLLED_PAIRS = 10 };
+enum { ROUNDS = 151, OPEN = 100, POLLED_PAIRS = 41 };
 
 #ifdef TALP
 #define TALP_CALL(type, name) __attribute__((weak)) type name
@@ -117,23 +117,23 @@ static double reduce_for_a_while(int repeats, bool polled)
 
 static void measure_polling(void)
 {
-    double unpolled[POLLED_PAIRS], polled[POLLED_PAIRS], poll[ROUNDS];
-    int repeats = (int)(2e8 / each_ns(allreduce, 10000));
+    double slowdown[POLLED_PAIRS], poll[ROUNDS];
+    int repeats = (int)(1e8 / each_ns(allreduce, 10000));
     pthread_t thread;
 
     for (int round = 0; round < ROUNDS; round++)
-        poll[round] = each_ns(poll_node, 2000);
+        poll[round] = each_ns(poll_node, 200);
     MPI_Bcast(&repeats, 1, MPI_INT, 0, MPI_COMM_WORLD);
     pthread_create(&thread, NULL, poll_slowly, NULL);
     for (int pair = 0; pair < POLLED_PAIRS; pair++) {
-        unpolled[pair] = reduce_for_a_while(repeats, false);
-        polled[pair] = reduce_for_a_while(repeats, true);
+        double first = reduce_for_a_while(repeats, pair % 2);
+        double second = reduce_for_a_while(repeats, !(pair % 2));
+        slowdown[pair] = pair % 2 ? first / second : second / first;
     }
     done = true;
     pthread_join(thread, NULL);
     print_median("poll_node", poll, ROUNDS);
-    print_median("unpolled", unpolled, POLLED_PAIRS);
-    print_median("polled", polled, POLLED_PAIRS);
+    print_median("slowdown", slowdown, POLLED_PAIRS);
 }
 #endif
 
@@ -149,14 +149,14 @@ int main(void)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     region = popmeter_region("measured");
     for (int round = 0; round < ROUNDS; round++) {
-        ns[READS][round] = each_ns(read_counter_twice, 50000);
-        ns[PAIR][round] = each_ns(begin_and_end, 50000);
-        ns[CALL][round] = each_ns(call_mpi, 20000);
+        ns[READS][round] = each_ns(read_counter_twice, 5000);
+        ns[PAIR][round] = each_ns(begin_and_end, 5000);
+        ns[CALL][round] = each_ns(call_mpi, 2000);
         set_many(true);
-        ns[CALL_AMID_OPEN][round] = each_ns(call_mpi, 20000);
+        ns[CALL_AMID_OPEN][round] = each_ns(call_mpi, 2000);
         set_many(false);
-        ns[ALLREDUCE][round] = each_ns(allreduce, 2000);
-        ns[COLLECT][round] = each_ns(collect, 2000);
+        ns[ALLREDUCE][round] = each_ns(allreduce, 200);
+        ns[COLLECT][round] = each_ns(collect, 200);
     }
     for (int cost = 0; cost < COSTS; cost++)
         print_median(names[cost], ns[cost], ROUNDS);

@@ -83,6 +83,9 @@ def test_profile_and_trace_options_switch_the_monitor_on(cluster):
     text = cluster.output("srun", "--popmeter-profile", "--popmeter-trace=my trace", "env")
     assert is_on(text)
     assert {"POPMETER_PROFILE=on", "POPMETER_TRACE=my trace"} <= set(text.splitlines())
+    for setting, wanted in (("2000", "2000"), ("off", "on")):
+        argv = ["srun", "--popmeter-profile", "printenv", "POPMETER_PROFILE"]
+        assert cluster.output(*argv, POPMETER_PROFILE=setting) == wanted
 
 
 def test_a_wrong_value_is_refused_before_a_job_starts(cluster):
