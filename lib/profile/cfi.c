@@ -23,8 +23,16 @@ enum instruction {
 };
 /* clang-format on */
 
+/* Tools that strip or patch a binary can leave a table that points anywhere, and a fault here would
+ * end the job. So nothing is read but through a cursor, which gives zeros past its end. */
+struct cursor {
+    const uint8_t *at;
+    size_t left;
+};
+
 struct machine {
-    const uint8_t *at, *end;
+    const struct dl_phdr_info *module;
+    struct cursor in;
     uintptr_t pc, reached;
     uint64_t code_unit, return_register;
     int64_t data_unit;
@@ -35,14 +43,48 @@ struct machine {
     struct pm_location ignored;
 };
 
-static int64_t leb(const uint8_t **at, bool is_signed)
+/* From `address` to the end of the module's readable segment around it. */
+static struct cursor cursor_at(const struct dl_phdr_info *module, uintptr_t address)
+{
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &module->dlpi_phdr[i];
+        uintptr_t offset = address - module->dlpi_addr - part->p_vaddr;
+
+        if (part->p_type == PT_LOAD && part->p_flags & PF_R && offset < part->p_filesz)
+            return (struct cursor){(const uint8_t *)address, part->p_filesz - offset};
+    }
+    return (struct cursor){0};
+}
+
+/* Passes over `size` bytes, and returns a cursor for them. */
+static struct cursor take(struct cursor *in, uint64_t size)
+{
+    struct cursor part = {in->at, size < in->left ? size : in->left};
+
+    if (part.left)
+        *in = (struct cursor){in->at + part.left, in->left - part.left};
+    return part;
+}
+
+/* Both supported processors are little-endian. */
+static uint64_t fixed(struct cursor *in, size_t size)
+{
+    struct cursor part = take(in, size);
+    uint64_t value = 0;
+
+    for (size_t i = 0; i < part.left; i++)
+        value |= (uint64_t)part.at[i] << 8 * i;
+    return value;
+}
+
+static int64_t leb(struct cursor *in, bool is_signed)
 {
     uint64_t value = 0;
     unsigned shift = 0;
     uint8_t byte;
 
     do {
-        byte = *(*at)++;
+        byte = fixed(in, 1);
         value |= (uint64_t)(byte & 0x7f) << shift;
         shift += 7;
     } while (byte & 0x80 && shift < 64);
@@ -51,29 +93,30 @@ static int64_t leb(const uint8_t **at, bool is_signed)
     return (int64_t)value;
 }
 
-static uintptr_t encoded(const uint8_t **at, uint8_t encoding)
+static uintptr_t encoded(struct cursor *in, uint8_t encoding)
 {
-    uintptr_t base = (encoding & 0x70) == PE_PCREL ? (uintptr_t)*at : 0;
-    unsigned format = encoding & 0x0f;
-    uint16_t half;
-    uint32_t word;
-    uintptr_t full;
+    uintptr_t base = (encoding & 0x70) == PE_PCREL ? (uintptr_t)in->at : 0;
 
-    if (format == PE_ULEB || format == PE_SLEB)
-        return base + leb(at, format == PE_SLEB);
-    if (format == PE_U2 || format == PE_S2) {
-        memcpy(&half, *at, sizeof half);
-        *at += sizeof half;
-        return base + (format == PE_S2 ? (uintptr_t)(int16_t)half : half);
+    switch (encoding & 0x0f) {
+    case PE_ULEB:
+    case PE_SLEB:
+        return base + leb(in, (encoding & 0x0f) == PE_SLEB);
+    case PE_U2:
+        return base + fixed(in, 2);
+    case PE_S2:
+        return base + (int16_t)fixed(in, 2);
+    case PE_U4:
+        return base + fixed(in, 4);
+    case PE_S4:
+        return base + (int32_t)fixed(in, 4);
+    default:
+        return base + fixed(in, sizeof base);
     }
-    if (format == PE_U4 || format == PE_S4) {
-        memcpy(&word, *at, sizeof word);
-        *at += sizeof word;
-        return base + (format == PE_S4 ? (uintptr_t)(int32_t)word : word);
-    }
-    memcpy(&full, *at, sizeof full);
-    *at += sizeof full;
-    return base + full;
+}
+
+static int32_t factored(struct machine *m, bool is_signed)
+{
+    return (int32_t)((uint64_t)leb(&m->in, is_signed) * m->data_unit);
 }
 
 static uint8_t base_of(uint64_t number)
@@ -95,27 +138,18 @@ static struct pm_location expression(struct machine *m)
 {
     static const uint8_t linkage[] = {0x77, 8, 0x80, 0, 0x3f, 0x1a, 0x3b, 0x2a, 0x33, 0x24, 0x22};
     struct pm_location location = {.base = PM_BASE_UNKNOWN};
-    uint64_t size = leb(&m->at, false);
-    const uint8_t *at = m->at;
+    struct cursor in = take(&m->in, leb(&m->in, false));
 
-    m->at += size;
-    if (size == sizeof linkage && memcmp(at, linkage, size) == 0)
+    if (in.left == sizeof linkage && memcmp(in.at, linkage, in.left) == 0)
         return (struct pm_location){m->pc % 16 >= 11 ? 16 : 8, PM_BASE_SP, false};
-    if (size < 2 || *at < OP_BREG0 || *at > OP_BREG31)
+    uint8_t operation = fixed(&in, 1);
+    if (operation < OP_BREG0 || operation > OP_BREG31)
         return location;
-    uint8_t base = base_of(*at++ - OP_BREG0);
-    location.offset = leb(&at, true);
-    location.stored = at < m->at && *at == OP_DEREF;
-    if (at + location.stored == m->at)
-        location.base = base;
+    location.offset = leb(&in, true);
+    location.stored = in.left && *in.at == OP_DEREF;
+    if (in.left == location.stored)
+        location.base = base_of(operation - OP_BREG0);
     return location;
-}
-
-static void save(struct machine *m, uint64_t number, bool is_signed)
-{
-    int64_t offset = leb(&m->at, is_signed) * m->data_unit;
-
-    *column(m, &m->rule, number) = (struct pm_location){offset, PM_BASE_CFA, true};
 }
 
 static bool step_register(struct machine *m, uint8_t instruction, uint64_t number)
@@ -126,7 +160,8 @@ static bool step_register(struct machine *m, uint8_t instruction, uint64_t numbe
     case OFFSET:
     case OFFSET_EXTENDED:
     case OFFSET_EXTENDED_SF:
-        save(m, number, instruction == OFFSET_EXTENDED_SF);
+        *location =
+            (struct pm_location){factored(m, instruction == OFFSET_EXTENDED_SF), PM_BASE_CFA, true};
         return true;
     case RESTORE:
     case RESTORE_EXTENDED:
@@ -139,7 +174,7 @@ static bool step_register(struct machine *m, uint8_t instruction, uint64_t numbe
         location->base = PM_BASE_SAME;
         return true;
     case REGISTER:
-        *location = (struct pm_location){.base = base_of(leb(&m->at, false))};
+        *location = (struct pm_location){.base = base_of(leb(&m->in, false))};
         return true;
     case EXPRESSION:
         *location = expression(m);
@@ -148,11 +183,10 @@ static bool step_register(struct machine *m, uint8_t instruction, uint64_t numbe
         location->stored = true;
         return true;
     case DEF_CFA:
-        m->rule.cfa = (struct pm_location){leb(&m->at, false), base_of(number), false};
+        m->rule.cfa = (struct pm_location){leb(&m->in, false), base_of(number), false};
         return true;
     case DEF_CFA_SF:
-        m->rule.cfa =
-            (struct pm_location){leb(&m->at, true) * m->data_unit, base_of(number), false};
+        m->rule.cfa = (struct pm_location){factored(m, true), base_of(number), false};
         return true;
     case DEF_CFA_REGISTER:
         m->rule.cfa.base = base_of(number);
@@ -165,7 +199,7 @@ static bool step_register(struct machine *m, uint8_t instruction, uint64_t numbe
 
 static bool step(struct machine *m)
 {
-    uint8_t byte = *m->at++, instruction = byte & 0xc0 ? byte & 0xc0 : byte;
+    uint8_t byte = fixed(&m->in, 1), instruction = byte & 0xc0 ? byte & 0xc0 : byte;
 
     switch (instruction) {
     case NOP:
@@ -173,14 +207,14 @@ static bool step(struct machine *m)
         return true;
     case ADVANCE:
     case ADVANCE1:
-        m->reached += (instruction == ADVANCE ? byte & 0x3f : *m->at++) * m->code_unit;
+        m->reached += (instruction == ADVANCE ? byte & 0x3f : fixed(&m->in, 1)) * m->code_unit;
         return true;
     case ADVANCE2:
     case ADVANCE4:
-        m->reached += encoded(&m->at, instruction == ADVANCE2 ? PE_U2 : PE_U4) * m->code_unit;
+        m->reached += encoded(&m->in, instruction == ADVANCE2 ? PE_U2 : PE_U4) * m->code_unit;
         return true;
     case SET_LOC:
-        m->reached = encoded(&m->at, m->encoding);
+        m->reached = encoded(&m->in, m->encoding);
         return true;
     case REMEMBER_STATE:
         if (m->remembered == REMEMBERED_MAX)
@@ -193,81 +227,85 @@ static bool step(struct machine *m)
         m->rule = m->stack[--m->remembered];
         return true;
     case DEF_CFA_OFFSET:
-        m->rule.cfa.offset = leb(&m->at, false);
+        m->rule.cfa.offset = leb(&m->in, false);
         return true;
     case DEF_CFA_OFFSET_SF:
-        m->rule.cfa.offset = leb(&m->at, true) * m->data_unit;
+        m->rule.cfa.offset = factored(m, true);
         return true;
     case DEF_CFA_EXPRESSION:
         m->rule.cfa = expression(m);
         return true;
     case ARGS_SIZE:
-        leb(&m->at, false);
+        leb(&m->in, false);
         return true;
     default:
-        return step_register(m, instruction, byte & 0xc0 ? byte & 0x3f : leb(&m->at, false));
+        return step_register(m, instruction, byte & 0xc0 ? byte & 0x3f : leb(&m->in, false));
     }
 }
 
 static bool run(struct machine *m)
 {
-    while (m->at < m->end && m->reached <= m->pc)
+    while (m->in.left && m->reached <= m->pc)
         if (!step(m))
             return false;
     return true;
 }
 
-/* Starts on a CIE or FDE, and returns its second word. */
-static uint32_t enter(struct machine *m, const uint8_t *entry)
+/* The CIE or FDE at `address`, after its length. */
+static struct cursor entry_at(const struct dl_phdr_info *module, uintptr_t address)
 {
-    m->at = entry;
-    m->end = entry + sizeof(uint32_t) + encoded(&m->at, PE_U4);
-    return encoded(&m->at, PE_U4);
+    struct cursor in = cursor_at(module, address);
+    uint64_t size = fixed(&in, 4);
+
+    return size <= in.left ? take(&in, size) : (struct cursor){0};
 }
 
-static bool read_common_entry(struct machine *m, const uint8_t *entry)
+static bool read_common_entry(struct machine *m, uintptr_t address)
 {
-    enter(m, entry);
-    uint8_t version = *m->at++;
-    const char *letter = (const char *)m->at;
+    m->in = entry_at(m->module, address);
+    uint32_t id = fixed(&m->in, 4);
+    uint8_t version = fixed(&m->in, 1);
 
-    m->at += strlen(letter) + 1;
-    m->code_unit = leb(&m->at, false);
-    m->data_unit = leb(&m->at, true);
-    m->return_register = version == 1 ? *m->at++ : leb(&m->at, false);
-    m->augmented = *letter == 'z';
-    if (version > 3 || (*letter && !m->augmented))
+    if (id != 0 || version < 1 || version > 3)
         return false;
-    if (m->augmented) {
-        uint64_t size = leb(&m->at, false);
-        const uint8_t *data = m->at;
+    struct cursor letters = take(&m->in, strnlen((const char *)m->in.at, m->in.left) + 1);
+    uint8_t letter = fixed(&letters, 1);
+    m->code_unit = leb(&m->in, false);
+    m->data_unit = leb(&m->in, true);
+    m->return_register = version == 1 ? fixed(&m->in, 1) : (uint64_t)leb(&m->in, false);
+    m->augmented = letter == 'z';
+    if (!m->augmented)
+        return !letter && run(m);
+    struct cursor data = take(&m->in, leb(&m->in, false));
+    while ((letter = fixed(&letters, 1))) {
+        uint8_t encoding = strchr("LPR", letter) ? fixed(&data, 1) : 0;
 
-        for (m->at += size; *letter; letter++) {
-            uint8_t encoding = strchr("LPR", *letter) ? *data++ : 0;
-
-            if (*letter == 'P')
-                encoded(&data, encoding);
-            else if (*letter == 'R')
-                m->encoding = encoding;
-        }
+        if (letter == 'P')
+            encoded(&data, encoding);
+        else if (letter == 'R')
+            m->encoding = encoding;
     }
     return run(m);
 }
 
-/* The last entry that starts at or before `pc`. */
-static const uint8_t *search(const uint8_t *header, uintptr_t pc)
+/* The address of the last entry that starts at or before `pc`, or 0. */
+static uintptr_t search(const struct dl_phdr_info *module, const ElfW(Phdr) * index, uintptr_t pc)
 {
-    const uint8_t *table = header + 4, *found = NULL;
+    enum { ROW_BYTES = 8 };
+    uintptr_t header = module->dlpi_addr + index->p_vaddr, found = 0;
+    struct cursor segment = cursor_at(module, header), table = take(&segment, index->p_filesz);
+    uint8_t version = fixed(&table, 1), frames_encoding = fixed(&table, 1);
 
-    if (header[0] != 1 || header[2] != PE_U4 || header[3] != (PE_DATAREL | PE_S4))
-        return NULL;
-    encoded(&table, header[1]);
-    for (size_t low = 0, high = encoded(&table, PE_U4); low < high;) {
+    if (version != 1 || fixed(&table, 1) != PE_U4 || fixed(&table, 1) != (PE_DATAREL | PE_S4))
+        return 0;
+    encoded(&table, frames_encoding);
+    for (size_t low = 0, high = fixed(&table, 4); low < high;) {
         size_t middle = (low + high) / 2;
-        const uint8_t *row = table + middle * 2 * sizeof(int32_t);
+        struct cursor row = table;
 
-        if ((uintptr_t)header + encoded(&row, PE_S4) <= pc) {
-            found = header + (intptr_t)encoded(&row, PE_S4);
+        take(&row, middle * ROW_BYTES);
+        if (header + encoded(&row, PE_S4) <= pc) {
+            found = header + encoded(&row, PE_S4);
             low = middle + 1;
         } else {
             high = middle;
@@ -276,23 +314,25 @@ static const uint8_t *search(const uint8_t *header, uintptr_t pc)
     return found;
 }
 
-uintptr_t pm_cfi_find(const uint8_t *header, uintptr_t pc, struct pm_rule *rule)
+uintptr_t pm_cfi_find(const struct dl_phdr_info *module, uintptr_t pc, struct pm_rule *rule)
 {
-    struct machine m = {.pc = pc};
-    const uint8_t *entry = search(header, pc);
+    struct machine m = {.module = module, .pc = pc};
+    struct cursor entry = {0};
 
-    if (!entry || !read_common_entry(&m, entry + sizeof(uint32_t) - enter(&m, entry)))
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_GNU_EH_FRAME)
+            entry = entry_at(module, search(module, &module->dlpi_phdr[i], pc));
+    uintptr_t common = (uintptr_t)entry.at;
+    common -= fixed(&entry, 4);
+    if (!entry.left || !read_common_entry(&m, common))
         return 0;
     m.initial = m.rule;
-    enter(&m, entry);
-    uintptr_t start = m.reached = encoded(&m.at, m.encoding);
-    if (pc - start >= encoded(&m.at, m.encoding & 0x0f))
+    m.in = entry;
+    uintptr_t start = m.reached = encoded(&m.in, m.encoding);
+    if (pc - start >= encoded(&m.in, m.encoding & 0x0f))
         return 0;
-    if (m.augmented) {
-        uint64_t size = leb(&m.at, false);
-
-        m.at += size;
-    }
+    if (m.augmented)
+        take(&m.in, leb(&m.in, false));
     if (!run(&m))
         m.rule.cfa.base = PM_BASE_UNKNOWN;
     *rule = m.rule;

@@ -3,6 +3,7 @@
 #ifndef PM_PROFILE_CFI_H
 #define PM_PROFILE_CFI_H
 
+#include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -26,8 +27,8 @@ struct pm_rule {
     struct pm_location cfa, fp, return_address;
 };
 
-/* `header` is a module's PT_GNU_EH_FRAME, and the module must stay loaded during the call. Returns
+/* The module must stay loaded during the call. Returns
  * where the function around `pc` starts, or 0, without a rule, if the table does not cover it. */
-uintptr_t pm_cfi_find(const uint8_t *header, uintptr_t pc, struct pm_rule *rule);
+uintptr_t pm_cfi_find(const struct dl_phdr_info *module, uintptr_t pc, struct pm_rule *rule);
 
 #endif

@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "lib/model/choice.h"
 #include "lib/profile/gather.h"
 #include "lib/profile/sampler.h"
 #include "lib/profile/unwind.h"
@@ -31,10 +31,10 @@ static uint32_t period_ns(void)
     const char *setting = getenv("POPMETER_PROFILE");
     char *end;
 
-    if (!setting || strcasecmp(setting, "on") == 0 || strcmp(setting, "1") == 0)
+    if (!setting || pm_switch_is_on(setting, false))
         return PERIOD_NS;
     long rate = strtol(setting, &end, 10);
-    if (!*end && rate > 1 && rate <= RATE_MAX)
+    if (!end[strspn(end, " \t\r\n")] && rate > 1 && rate <= RATE_MAX)
         return 1000000000 / rate;
     if (monitor->page->rank == 0)
         monitor->warn("POPMETER_PROFILE takes on, off or 2 to %d samples a second; using on",

@@ -11,5 +11,5 @@ layer_profile_la_SOURCES = \
 	lib/profile/ring.c lib/profile/ring.h \
 	lib/profile/sampler.c lib/profile/sampler.h \
 	lib/profile/unwind.c lib/profile/unwind.h
-layer_profile_la_LIBADD = libprofile.la
+layer_profile_la_LIBADD = libprofile.la libmodel.la
 layer_profile_la_LDFLAGS = -module $(MODULE_LDFLAGS) -pthread

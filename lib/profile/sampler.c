@@ -18,6 +18,7 @@ enum {
     READINGS_PER_SCAN = 16,
     PAUSE_MAX_NS = 50000000,
     BUSY_NS = 1000000, /* MPI's idle helper threads never use this much, and so get no ring */
+    FORK_PATIENCE_S = 1,
     NS_PER_S = 1000000000,
     CLOSE_UNSHARED = 2, /* CLOSE_RANGE_UNSHARE, which older headers lack */
 };
@@ -33,7 +34,9 @@ static struct {
     pthread_mutex_t lock; /* held by the sampler except while it sleeps */
     pthread_cond_t wake;
     pthread_t self;
-    pid_t process, self_id;
+    _Atomic pthread_t forking; /* the thread that holds the lock across a fork */
+    _Atomic pid_t process;
+    pid_t self_id;
     bool stopping;
     struct pm_profile *profile;
     pm_watch *elapsed;
@@ -150,14 +153,23 @@ static void *sample(void *unused)
     return unused;
 }
 
-/* A fork during a reading would leave the loader's lock taken for ever in the child. */
-static void lock(void)
+/* A fork during a reading would leave the loader's lock taken for ever in the child. But the
+ * reading may itself wait for that lock, in a thread that forks from a handler or a callback. */
+static void before_fork(void)
 {
-    pthread_mutex_lock(&sampler.lock);
+    struct timespec until;
+
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += FORK_PATIENCE_S;
+    if (sampler.process == getpid() && pthread_mutex_timedlock(&sampler.lock, &until) == 0)
+        sampler.forking = pthread_self();
 }
 
-static void unlock(void)
+static void after_fork(void)
 {
+    if (!pthread_equal(sampler.forking, pthread_self()))
+        return;
+    sampler.forking = 0;
     pthread_mutex_unlock(&sampler.lock);
 }
 
@@ -172,7 +184,7 @@ static int start_thread(void)
     pthread_condattr_destroy(&monotonic);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_atfork(lock, unlock, unlock);
+    int error = pthread_atfork(before_fork, after_fork, after_fork);
     if (!error)
         error = pthread_create(&sampler.self, NULL, sample, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -204,9 +216,9 @@ void pm_sampler_stop(void)
     if (sampler.process != getpid())
         return;
     sampler.process = 0;
-    lock();
+    pthread_mutex_lock(&sampler.lock);
     sampler.stopping = true;
     pthread_cond_signal(&sampler.wake);
-    unlock();
+    pthread_mutex_unlock(&sampler.lock);
     pthread_join(sampler.self, NULL);
 }

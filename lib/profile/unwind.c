@@ -106,16 +106,11 @@ static const struct module *module_of(const struct dl_phdr_info *info)
 static int describe(struct dl_phdr_info *info, size_t size, void *data)
 {
     struct place *place = data;
-    uintptr_t start = 0;
 
     (void)size;
     if (!contains(info, place->pc))
         return 0;
-    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
-         part++)
-        if (part->p_type == PT_GNU_EH_FRAME)
-            start = pm_cfi_find((const uint8_t *)(info->dlpi_addr + part->p_vaddr), place->pc,
-                                &place->rule);
+    uintptr_t start = pm_cfi_find(info, place->pc, &place->rule);
     const struct module *module = module_of(info);
     place->owner = module->owner;
     place->frame = (struct pm_frame){.offset = place->pc - info->dlpi_addr,

@@ -9,6 +9,7 @@ _Static_assert((int)PM_SLOTS <= (int)PM_TRACE_SLOTS && (int)PM_REGIONS <= (int)P
 static const double POLL_GAP_NS = 1000;
 
 #define LOAD(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
+#define UNLIKELY(test) __builtin_expect(!!(test), 0)
 
 /* Raises `*last` to `now`, and returns by how much. Cores may be a few ticks apart. */
 static inline uint64_t advance(uint64_t *last, uint64_t now)
@@ -125,8 +126,14 @@ static __attribute__((noinline)) void learn_site(struct pm_stream *s, struct pm_
 {
     site->key = key;
     site->slot = pm_tracer.host->slot(key);
+    site->counter = &s->lane->counters[site->slot];
     if (is_new(s->sites_named, site->slot))
         name_site(s, site->slot, (int)(key % PM_CALLS_MAX));
+}
+
+PM_TRACE_INLINE struct pm_known_site *site_of(struct pm_stream *s, uint64_t key)
+{
+    return &s->sites[(uint32_t)key * 0x9e3779b1U >> 24];
 }
 
 /* `watch` is the lane's, which is running. */
@@ -145,7 +152,7 @@ PM_TRACE_INLINE void enter_timed(struct pm_stream *s, const struct pm_lane *lane
         s->polls++;
         return;
     }
-    struct pm_known_site *site = &s->sites[key * UINT64_C(0x9e3779b97f4a7c15) >> 56];
+    struct pm_known_site *site = site_of(s, key);
     if (__builtin_expect(site->key != key, 0))
         learn_site(s, site, key);
     s->key = key;
@@ -166,7 +173,7 @@ PM_TRACE_INLINE struct pm_stream *own_stream(void)
                                                                 : other_stream();
 }
 
-struct pm_stream *pm_trace_enter(int call, uintptr_t frame)
+static __attribute__((noinline)) struct pm_stream *enter_any(int call, uintptr_t frame)
 {
     struct pm_stream *s = own_stream();
 
@@ -185,6 +192,68 @@ struct pm_stream *pm_trace_enter(int call, uintptr_t frame)
     else
         enter_untimed(s, call);
     s->spinning = false;
+    return s;
+}
+
+/* Ends the last call and begins this one in one packed record, or changes nothing. */
+PM_TRACE_INLINE bool follow_on(struct pm_stream *s, uint64_t key, uint64_t now, uint64_t useful)
+{
+    const struct pm_known_site *site = site_of(s, key);
+    struct pm_trace_buffer *buffer = s->buffer;
+    uint64_t ticks = s->counter->ticks - buffer->ticks_before;
+
+    if (UNLIKELY(site->key != key) || UNLIKELY(s->polls != 1) ||
+        UNLIKELY(s->time + ticks + useful != now) || UNLIKELY(s->cursor >= s->full) ||
+        UNLIKELY(!PM_PACKS(NEXT, ticks, 0, useful)))
+        return false;
+    const struct pm_counter *counter = site->counter;
+    uint64_t ticks_before = counter->ticks, bytes_before = counter->bytes;
+    uint64_t watched = (uintptr_t)&counter->ticks - (uintptr_t)pm_tracer.page;
+    uint64_t slot = site->slot % PM_TRACE_SLOTS, total = s->useful + useful;
+    uint8_t *to = put_bytes(s, s->cursor);
+
+    buffer->watched = 0;
+    s->cursor = to = PM_PUT(to, NEXT, ticks, slot, useful);
+    atomic_store_explicit(&buffer->used, to - buffer->records, memory_order_release);
+    buffer->ticks_before = ticks_before;
+    buffer->watched = watched;
+    s->useful = total;
+    s->time = now;
+    s->key = key;
+    s->counter = counter;
+    s->bytes_before = bytes_before;
+    s->wants_bytes = false;
+    return true;
+}
+
+/* What enter_any does for a timed call of the first thread that follows another from a known site.
+ * It calls nothing and reads before it writes: where the processor may not guess that a load is
+ * independent of earlier stores, as in many virtual machines, each load waits for their addresses.
+ */
+struct pm_stream *pm_trace_enter(int call, uintptr_t frame)
+{
+    struct pm_stream *s = pm_tracer.first_stream;
+
+    if (UNLIKELY(__builtin_thread_pointer() != pm_tracer.first_thread) ||
+        UNLIKELY(!LOAD(pm_tracer.recording)) || UNLIKELY(s->frame) || UNLIKELY(!s->counter))
+        return enter_any(call, frame);
+    const struct pm_lane *lane = s->lane;
+    uint64_t watch = LOAD(lane->mpi), elapsed = LOAD(pm_tracer.page->elapsed);
+    uint64_t now = LOAD(lane->entered), key = LOAD(lane->key);
+
+    if (UNLIKELY(!(watch & elapsed & 1)) || UNLIKELY(now >= s->flush_due))
+        return enter_any(call, frame);
+    uint64_t useful = (watch - elapsed) / 2 - s->useful;
+    if (s->spinning) {
+        if (key != s->key || (int64_t)useful > 0)
+            return enter_any(call, frame);
+        s->polls++;
+        s->spinning = false;
+    } else if (UNLIKELY(!follow_on(s, key, now, useful))) {
+        return enter_any(call, frame);
+    }
+    s->frame = frame;
+    s->freed = LOAD(pm_tracer.freed);
     return s;
 }
 

@@ -164,13 +164,24 @@ static struct object *find(struct pm_stream *s, enum pm_object kind, uintptr_t h
     return object;
 }
 
-void pm_learn_comm(struct pm_stream *s, struct pm_known_comm *known, MPI_Comm comm)
+static __attribute__((noinline)) void learn_comm(struct pm_stream *s, struct pm_known_comm *known,
+                                                 MPI_Comm comm)
 {
     pm_tracer_lock();
     const struct object *object = find(s, PM_OBJECT_COMM, (uintptr_t)comm);
     *known = (struct pm_known_comm){comm, object ? object->serial : 0, s->freed,
                                     object ? object->sequence : NULL};
     pm_tracer_unlock();
+}
+
+void pm_change_comm(struct pm_stream *s, MPI_Comm comm)
+{
+    unsigned place = (uint32_t)((uintptr_t)comm * 0x9e3779b1U) >> 24 & (PM_KNOWN_COMMS - 1);
+    struct pm_known_comm *known = &s->comms[place];
+
+    if (known->handle != comm || known->freed != s->freed)
+        learn_comm(s, known, comm);
+    s->comm = *known;
 }
 
 static void ask_neighbors(MPI_Comm comm, int rank, struct neighbors *found)

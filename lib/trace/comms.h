@@ -20,17 +20,14 @@ struct pm_turn {
     uint64_t sequence;
 };
 
-void pm_learn_comm(struct pm_stream *s, struct pm_known_comm *known, MPI_Comm comm);
+void pm_change_comm(struct pm_stream *s, MPI_Comm comm);
 
 /* Its serial is 0 for a communicator that reaches outside MPI_COMM_WORLD. */
 PM_TRACE_INLINE const struct pm_known_comm *pm_known_comm(struct pm_stream *s, MPI_Comm comm)
 {
-    unsigned place = (uint32_t)((uintptr_t)comm * 0x9e3779b1U) >> 24 & (PM_KNOWN_COMMS - 1);
-    struct pm_known_comm *known = &s->comms[place];
-
-    if (__builtin_expect(known->handle != comm || known->freed != s->freed, 0))
-        pm_learn_comm(s, known, comm);
-    return known;
+    if (__builtin_expect(s->comm.handle != comm || s->comm.freed != s->freed, 0))
+        pm_change_comm(s, comm);
+    return &s->comm;
 }
 
 /* Counts one more collective on the object. `root` is negative if there is none. */

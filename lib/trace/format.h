@@ -13,6 +13,7 @@
 
 #include <endian.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -95,20 +96,30 @@ static const struct pm_record_shape pm_record_shapes[PM_RECORD_TYPES] = {
     [PM_RECORD_DONE_LATELY] = {1, 0, 2, {8}},
 };
 
+static inline __attribute__((always_inline)) bool pm_record_packs(enum pm_record_type type,
+                                                                  const uint64_t *numbers)
+{
+    const struct pm_record_shape *shape = &pm_record_shapes[type];
+    uint64_t excess = !shape->packed_bytes;
+
+#pragma GCC unroll 6
+    for (int i = 0; i < shape->numbers; i++)
+        excess |= numbers[i] >> shape->bits[i];
+    return !excess;
+}
+
 /* Writes a record's type and numbers, and returns their end. It may write up to 8 bytes past that.
  * With a constant `type`, a packed record is a few shifts and one store. */
 static inline __attribute__((always_inline)) uint8_t *
 pm_record_encode(uint8_t *to, enum pm_record_type type, const uint64_t *numbers)
 {
     const struct pm_record_shape *shape = &pm_record_shapes[type];
-    uint64_t word = 0, excess = !shape->packed_bytes;
 
+    if (__builtin_expect(pm_record_packs(type, numbers), 1)) {
+        uint64_t word = 0;
 #pragma GCC unroll 6
-    for (int i = shape->numbers - 1; i >= 0; i--) {
-        excess |= numbers[i] >> shape->bits[i];
-        word = word << shape->bits[i] | numbers[i];
-    }
-    if (__builtin_expect(!excess, 1)) {
+        for (int i = shape->numbers - 1; i >= 0; i--)
+            word = word << shape->bits[i] | numbers[i];
         word = htole64(word << 8 | PM_RECORD_PACKED | type);
         memcpy(to, &word, sizeof word);
         return to + shape->packed_bytes;

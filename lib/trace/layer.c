@@ -43,6 +43,7 @@ static int start(const struct pm_layer_host *host)
         return -1;
     pm_tracer.first_thread = __builtin_thread_pointer();
     pm_tracer.first_stream = pm_own_stream;
+    pm_own_stream->has_seats = !pm_tracer.concurrent;
     pm_own_stream->freed = pm_tracer.freed;
     atomic_store(&pm_tracer.recording, true);
     pm_known_comm(pm_own_stream, pm_tracer.world);

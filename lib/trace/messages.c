@@ -2,29 +2,9 @@
 
 #include <errno.h>
 
-#include "lib/trace/map.h"
-#include "lib/trace/requests.h"
-
 static struct pm_map probed = PM_MAP(uint64_t); /* from an MPI_Message to its request's number */
 
-static bool is_wild(struct pm_envelope from)
-{
-    return from.peer == MPI_ANY_SOURCE || from.tag == MPI_ANY_TAG;
-}
-
-/* The communicator's serial, or 0 if there is no message to record. */
-PM_TRACE_INLINE uint32_t channel(struct pm_stream *s, struct pm_envelope envelope)
-{
-    if (envelope.peer == MPI_PROC_NULL)
-        return 0;
-    uint32_t comm = pm_known_comm(s, envelope.comm)->serial;
-    if (!comm)
-        PM_RECORD(s, UNKNOWN, 0);
-    return comm;
-}
-
-static __attribute__((noinline)) void learn_type(struct pm_stream *s, MPI_Datatype type,
-                                                 bool blocking)
+void pm_learn_type(struct pm_stream *s, MPI_Datatype type, bool blocking)
 {
     MPI_Count size = 0;
     /* Another thread may free the type while a send blocks. */
@@ -35,43 +15,9 @@ static __attribute__((noinline)) void learn_type(struct pm_stream *s, MPI_Dataty
     s->type = (struct pm_known_type){type, valid ? s->freed : 0, size > 0 ? size : 0};
 }
 
-void pm_trace_send(struct pm_stream *s, enum pm_send_mode mode, MPI_Count count, MPI_Datatype type,
-                   struct pm_envelope to, const MPI_Request *request, bool persistent)
-{
-    uint32_t comm = channel(s, to);
-
-    if (!comm)
-        return;
-    /* With no data, the type may be null. */
-    if (count > 0 && (s->type.handle != type || s->type.freed != s->freed))
-        learn_type(s, type, !request);
-    uint64_t bytes = s->type.size * count;
-    if (!request) {
-        PM_RECORD(s, SEND, comm, to.peer, to.tag, 0, bytes, mode);
-        return;
-    }
-    struct pm_request send = {PM_RECORD_SEND, persistent, {{comm, to.peer, to.tag, mode, bytes}}};
-    pm_request_begin(s, *request, &send);
-}
-
-void pm_trace_post(struct pm_stream *s, struct pm_envelope from, MPI_Request request,
-                   bool persistent)
-{
-    struct pm_request post = {is_wild(from) ? PM_RECORD_POST_ANY : PM_RECORD_POST,
-                              persistent,
-                              {{channel(s, from), from.peer, from.tag, 0, 0}}};
-    if (post.comm)
-        pm_request_begin(s, request, &post);
-}
-
-MPI_Status *pm_trace_status(struct pm_envelope from, MPI_Status *status, MPI_Status *spare)
-{
-    return status == MPI_STATUS_IGNORE && is_wild(from) ? spare : status;
-}
-
 static struct pm_envelope resolve(struct pm_envelope from, const MPI_Status *status)
 {
-    if (from.peer != MPI_PROC_NULL && is_wild(from))
+    if (from.peer != MPI_PROC_NULL && pm_is_wild(from))
         return (struct pm_envelope){status->MPI_SOURCE, status->MPI_TAG, from.comm};
     return from;
 }
@@ -82,7 +28,7 @@ void pm_trace_receive(struct pm_stream *s, int result, struct pm_envelope from,
     if (result != MPI_SUCCESS && !pm_message_arrived(result))
         return;
     from = resolve(from, status);
-    uint32_t comm = channel(s, from);
+    uint32_t comm = pm_channel(s, from);
     if (comm)
         PM_RECORD(s, RECEIVE, comm, from.peer, from.tag);
 }
@@ -92,7 +38,7 @@ void pm_trace_probe(struct pm_stream *s, struct pm_envelope from, const MPI_Stat
 {
     from = resolve(from, status);
     struct pm_request post = {
-        PM_RECORD_POST, false, {{channel(s, from), from.peer, from.tag, 0, 0}}};
+        PM_RECORD_POST, false, {{pm_channel(s, from), from.peer, from.tag, 0, 0}}};
     if (!post.comm)
         return;
     PM_RECORD(s, PROBE, post.comm, from.peer, from.tag);
@@ -132,7 +78,7 @@ void pm_take_turn(struct pm_stream *s, struct pm_turn turn, const MPI_Request *r
 {
     if (request && turn.comm)
         pm_request_begin(s, *request,
-                         &(struct pm_request){PM_RECORD_COLLECTIVE, persistent, .turn = turn});
+                         (struct pm_request){PM_RECORD_COLLECTIVE, persistent, .turn = turn});
     else
         pm_record_turn(s, turn, false, 0);
 }

@@ -7,7 +7,7 @@
 #define PM_TRACE_MESSAGES_H
 
 #include "lib/trace/call.h"
-#include "lib/trace/comms.h"
+#include "lib/trace/requests.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -17,14 +17,60 @@ struct pm_envelope {
     MPI_Comm comm;
 };
 
-void pm_trace_send(struct pm_stream *s, enum pm_send_mode mode, MPI_Count count, MPI_Datatype type,
-                   struct pm_envelope to, const MPI_Request *request, bool persistent);
+PM_TRACE_INLINE bool pm_is_wild(struct pm_envelope from)
+{
+    return from.peer == MPI_ANY_SOURCE || from.tag == MPI_ANY_TAG;
+}
 
-void pm_trace_post(struct pm_stream *s, struct pm_envelope from, MPI_Request request,
-                   bool persistent);
+/* The communicator's serial, or 0 if there is no message to record. */
+PM_TRACE_INLINE uint32_t pm_channel(struct pm_stream *s, struct pm_envelope envelope)
+{
+    if (envelope.peer == MPI_PROC_NULL)
+        return 0;
+    uint32_t comm = pm_known_comm(s, envelope.comm)->serial;
+    if (!comm)
+        PM_RECORD(s, UNKNOWN, 0);
+    return comm;
+}
+
+void pm_learn_type(struct pm_stream *s, MPI_Datatype type, bool blocking);
+
+PM_TRACE_INLINE void pm_trace_send(struct pm_stream *s, enum pm_send_mode mode, MPI_Count count,
+                                   MPI_Datatype type, struct pm_envelope to,
+                                   const MPI_Request *request, bool persistent)
+{
+    uint32_t comm = pm_channel(s, to);
+
+    if (!comm)
+        return;
+    /* With no data, the type may be null. */
+    if (count > 0 && (s->type.handle != type || s->type.freed != s->freed))
+        pm_learn_type(s, type, !request);
+    uint64_t bytes = s->type.size * count;
+    if (!request) {
+        PM_RECORD(s, SEND, comm, to.peer, to.tag, 0, bytes, mode);
+        return;
+    }
+    struct pm_request send = {PM_RECORD_SEND, persistent, {{comm, to.peer, to.tag, mode, bytes}}};
+    pm_request_begin(s, *request, send);
+}
+
+PM_TRACE_INLINE void pm_trace_post(struct pm_stream *s, struct pm_envelope from,
+                                   MPI_Request request, bool persistent)
+{
+    struct pm_request post = {pm_is_wild(from) ? PM_RECORD_POST_ANY : PM_RECORD_POST,
+                              persistent,
+                              {{pm_channel(s, from), from.peer, from.tag, 0, 0}}};
+    if (post.comm)
+        pm_request_begin(s, request, post);
+}
 
 /* Before the call: if it will take a status to tell who sent, lends one in place of none. */
-MPI_Status *pm_trace_status(struct pm_envelope from, MPI_Status *status, MPI_Status *spare);
+PM_TRACE_INLINE MPI_Status *pm_trace_status(struct pm_envelope from, MPI_Status *status,
+                                            MPI_Status *spare)
+{
+    return status == MPI_STATUS_IGNORE && pm_is_wild(from) ? spare : status;
+}
 
 /* Also after a failure: `result` is the call's. */
 void pm_trace_receive(struct pm_stream *s, int result, struct pm_envelope from,
@@ -66,22 +112,6 @@ void pm_trace_copy(struct pm_stream *s, MPI_Comm parent, enum pm_object kind, ui
 
 /* A call that all members of a window or file make. */
 void pm_trace_joint(struct pm_stream *s, enum pm_object kind, uintptr_t handle);
-
-void pm_trace_start(struct pm_stream *s, int count, const MPI_Request *requests);
-
-/* These two run before the call. */
-void pm_trace_cancel(const struct pm_stream *s, const MPI_Request *request);
-void pm_trace_request_free(struct pm_stream *s, const MPI_Request *request);
-
-/* Before a wait or test: remembers the handles, and returns the statuses to call MPI with. */
-MPI_Status *pm_trace_watch(struct pm_stream *s, int count, const MPI_Request *requests,
-                           MPI_Status *statuses);
-
-/* These two run also after a failure. `indices` is NULL if all requests are meant. */
-void pm_trace_completed_one(struct pm_stream *s, int result, const int *flag, const int *index,
-                            const MPI_Status *status);
-void pm_trace_completed_many(struct pm_stream *s, int result, const int *flag, const int *count,
-                             const int *indices, const MPI_Status *statuses);
 
 #pragma GCC visibility pop
 

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/trace/map.h"
-
 struct entry {
     struct pm_request request;
     uint64_t number; /* 0 while a persistent request rests */
@@ -16,51 +14,58 @@ struct entry {
     bool cancelling;
 };
 
-static struct pm_map entries = PM_MAP(struct entry); /* by handle and thread */
-static int threads;                                  /* past the highest that has had an entry */
-static int undecided; /* started requests whose outcome only a status can tell */
+struct pm_requests pm_requests = {.entries = PM_MAP(struct entry)};
+static int threads; /* past the highest that has had an entry */
 
 static bool needs_status(const struct entry *entry)
 {
     return entry->number && (entry->cancelling || entry->request.type == PM_RECORD_POST_ANY);
 }
 
+/* Moves a request from its seat into the table, where all that is not usual is dealt with. */
+static void unseat(MPI_Request handle)
+{
+    struct pm_seat *seat = pm_seat_of(handle);
+
+    if (!seat->number || seat->handle != handle)
+        return;
+    struct entry *entry = pm_map_put(&pm_requests.entries, (uintptr_t)handle, 0);
+    if (entry)
+        *entry = (struct entry){.request.type = seat->type, .number = seat->number};
+    else
+        pm_streams_fail(PM_ENDING_ERROR, ENOMEM);
+    threads = threads ? threads : 1;
+    seat->number = 0;
+}
+
 static struct entry *find(const struct pm_stream *s, MPI_Request handle)
 {
-    struct entry *entry = pm_map_get(&entries, (uintptr_t)handle, s->thread);
+    unseat(handle);
+    struct entry *entry = pm_map_get(&pm_requests.entries, (uintptr_t)handle, s->thread);
 
     for (int thread = 0; !entry && thread < threads; thread++)
         if (thread != s->thread)
-            entry = pm_map_get(&entries, (uintptr_t)handle, thread);
+            entry = pm_map_get(&pm_requests.entries, (uintptr_t)handle, thread);
     return entry;
 }
 
 uint64_t pm_request_record(struct pm_stream *s, const struct pm_request *r, uint64_t repetition)
 {
-    uint64_t number = ++s->requests * PM_TRACE_THREADS + s->thread;
-
-    if (r->type == PM_RECORD_SEND)
-        PM_RECORD(s, SEND, r->comm, r->peer, r->tag, 1, r->bytes, r->mode);
-    else if (r->type == PM_RECORD_POST)
-        PM_RECORD(s, POST, r->comm, r->peer, r->tag, 1);
-    else if (r->type == PM_RECORD_POST_ANY)
-        PM_RECORD(s, POST_ANY, r->comm, 0, 0, 1);
-    else
-        pm_record_turn(s, r->turn, true, repetition);
-    return number;
+    return pm_request_record_inline(s, r, repetition);
 }
 
 void pm_request_follow(struct pm_stream *s, MPI_Request handle, const struct pm_request *request,
                        uint64_t number)
 {
     pm_tracer_lock();
-    struct entry *entry = pm_map_put(&entries, (uintptr_t)handle, s->thread);
+    unseat(handle);
+    struct entry *entry = pm_map_put(&pm_requests.entries, (uintptr_t)handle, s->thread);
     if (entry) {
         if (entry->number)
             PM_RECORD(s, FREED, entry->number);
-        undecided -= needs_status(entry);
+        pm_requests.undecided -= needs_status(entry);
         *entry = (struct entry){.request = *request, .number = number};
-        undecided += needs_status(entry);
+        pm_requests.undecided += needs_status(entry);
         threads = s->thread < threads ? threads : s->thread + 1;
     } else {
         pm_streams_fail(PM_ENDING_ERROR, ENOMEM);
@@ -68,8 +73,7 @@ void pm_request_follow(struct pm_stream *s, MPI_Request handle, const struct pm_
     pm_tracer_unlock();
 }
 
-__attribute__((flatten)) void pm_request_begin(struct pm_stream *s, MPI_Request handle,
-                                               const struct pm_request *request)
+void pm_request_begin_any(struct pm_stream *s, MPI_Request handle, const struct pm_request *request)
 {
     pm_request_follow(s, handle, request,
                       request->persistent ? 0 : pm_request_record(s, request, 0));
@@ -83,7 +87,7 @@ void pm_trace_start(struct pm_stream *s, int count, const MPI_Request *requests)
         if (entry && !entry->number) {
             entry->number = (s->requests + 1) * PM_TRACE_THREADS + s->thread;
             entry->repetitions++;
-            undecided += needs_status(entry);
+            pm_requests.undecided += needs_status(entry);
             started = *entry;
         }
         pm_tracer_unlock();
@@ -97,7 +101,7 @@ void pm_trace_cancel(const struct pm_stream *s, const MPI_Request *request)
     pm_tracer_lock();
     struct entry *entry = request ? find(s, *request) : NULL;
     if (entry && entry->number) {
-        undecided += !needs_status(entry);
+        pm_requests.undecided += !needs_status(entry);
         entry->cancelling = true;
     }
     pm_tracer_unlock();
@@ -113,8 +117,8 @@ void pm_trace_request_free(struct pm_stream *s, const MPI_Request *request)
             PM_RECORD(s, CANCELLED, entry->number);
         else if (entry->number)
             PM_RECORD(s, FREED, entry->number);
-        undecided -= needs_status(entry);
-        pm_map_remove(&entries, entry);
+        pm_requests.undecided -= needs_status(entry);
+        pm_map_remove(&pm_requests.entries, entry);
     }
     pm_tracer_unlock();
 }
@@ -132,21 +136,15 @@ static __attribute__((noinline)) bool make_room(struct pm_stream *s, int count)
     return s->handle_room > 0;
 }
 
-MPI_Status *pm_trace_watch(struct pm_stream *s, int count, const MPI_Request *requests,
-                           MPI_Status *statuses)
+MPI_Status *pm_trace_watch_any(struct pm_stream *s, int count, const MPI_Request *requests,
+                               MPI_Status *statuses)
 {
     s->handle_count = 0;
     if (count <= 0 || !requests || (count > s->handle_room && !make_room(s, count)))
         return statuses;
     s->handle_count = count;
-    if (count == 1)
-        s->handles[0] = requests[0];
-    else
-        memcpy(s->handles, requests, count * sizeof(MPI_Request));
-    /* Both ABIs spell MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE alike. Another thread may cancel
-     * during the wait. */
-    return statuses == MPI_STATUS_IGNORE && (pm_tracer.concurrent || undecided) ? s->statuses
-                                                                                : statuses;
+    memcpy(s->handles, requests, count * sizeof(MPI_Request));
+    return pm_lend_statuses(s, statuses);
 }
 
 static int class_of(int result)
@@ -163,14 +161,10 @@ bool pm_message_arrived(int result)
     return result == MPI_SUCCESS || class_of(result) == MPI_ERR_TRUNCATE;
 }
 
-/* `status` is NULL if there is none. */
-static __attribute__((flatten)) void complete(struct pm_stream *s, int index,
-                                              const MPI_Status *status)
+void pm_request_complete(struct pm_stream *s, MPI_Request handle, const MPI_Status *status)
 {
-    if (index < 0 || index >= s->handle_count)
-        return;
     pm_tracer_lock();
-    struct entry *entry = find(s, s->handles[index]);
+    struct entry *entry = find(s, handle);
     if (entry && entry->number) {
         int cancelled = 0;
         if (entry->cancelling && status)
@@ -184,20 +178,13 @@ static __attribute__((flatten)) void complete(struct pm_stream *s, int index,
             PM_RECORD(s, DONE_LATELY, s->requests - entry->number / PM_TRACE_THREADS);
         else
             PM_RECORD(s, DONE, entry->number);
-        undecided -= needs_status(entry);
+        pm_requests.undecided -= needs_status(entry);
         entry->number = 0;
         entry->cancelling = false;
         if (!entry->request.persistent)
-            pm_map_remove(&entries, entry);
+            pm_map_remove(&pm_requests.entries, entry);
     }
     pm_tracer_unlock();
-}
-
-void pm_trace_completed_one(struct pm_stream *s, int result, const int *flag, const int *index,
-                            const MPI_Status *status)
-{
-    if ((result == MPI_SUCCESS || pm_message_arrived(result)) && (!flag || *flag))
-        complete(s, index ? *index : 0, status == MPI_STATUS_IGNORE ? NULL : status);
 }
 
 void pm_trace_completed_many(struct pm_stream *s, int result, const int *flag, const int *count,
@@ -210,6 +197,6 @@ void pm_trace_completed_many(struct pm_stream *s, int result, const int *flag, c
     for (int i = 0, done = count ? *count : s->handle_count; i < done; i++) {
         const MPI_Status *status = statuses == MPI_STATUSES_IGNORE ? NULL : &statuses[i];
         if (!mixed || !status || class_of(status->MPI_ERROR) != MPI_ERR_PENDING)
-            complete(s, indices ? indices[i] : i, status);
+            pm_request_done(s, indices ? indices[i] : i, status);
     }
 }

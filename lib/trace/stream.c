@@ -172,6 +172,8 @@ static void release(void *stream)
     s->taken = s->thread == 0;
     s->frame = 0;
     s->lane = NULL;
+    s->counter = NULL;
+    memset(s->sites, 0, sizeof s->sites);
     pthread_mutex_unlock(&streams_lock);
 }
 

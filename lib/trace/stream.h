@@ -25,6 +25,7 @@ struct pm_known_type {
 struct pm_known_site {
     uint64_t key;
     unsigned slot;
+    const struct pm_counter *counter;
 };
 
 struct pm_stream {
@@ -34,6 +35,7 @@ struct pm_stream {
     uint64_t flush_due;    /* a tick */
     uint64_t requests;     /* begun so far */
     int thread;
+    bool has_seats; /* see pm_seat */
 
     /* The call in progress, or the last one. */
     uintptr_t frame; /* 0 outside MPI */
@@ -47,6 +49,7 @@ struct pm_stream {
     uint64_t left; /* without a counter, the tick of its return */
     const struct pm_lane *lane;
 
+    struct pm_known_comm comm; /* the last one used */
     struct pm_known_comm comms[PM_KNOWN_COMMS];
     struct pm_known_type type;
     struct pm_known_site sites[256];
@@ -101,6 +104,8 @@ PM_TRACE_INLINE void pm_stream_commit(struct pm_stream *s, uint8_t *end)
 
 #define PM_PUT(to, type, ...)                                                                      \
     pm_record_encode(to, PM_RECORD_##type, (const uint64_t[PM_TRACE_NUMBERS]){__VA_ARGS__})
+#define PM_PACKS(type, ...)                                                                        \
+    pm_record_packs(PM_RECORD_##type, (const uint64_t[PM_TRACE_NUMBERS]){__VA_ARGS__})
 #define PM_ENCODE(s, type, ...) PM_PUT(pm_stream_room(s), type, __VA_ARGS__)
 #define PM_RECORD(s, type, ...) pm_stream_commit(s, PM_ENCODE(s, type, __VA_ARGS__))
 

@@ -4,9 +4,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-/* Microseconds to the nanosecond, for runs of up to eleven days. */
-enum { JSON_FLAGS = JSON_COMPACT | JSON_REAL_PRECISION(15) };
-
 struct pm_output pm_output_open(const char *name)
 {
     FILE *file = fopen(name, "we");
@@ -42,7 +39,7 @@ static int take(const char *bytes, size_t size, void *out)
 
 void pm_output_json(struct pm_output *out, const json_t *value, const char *after)
 {
-    if (!out->error && json_dump_callback(value, take, out, JSON_FLAGS) < 0)
+    if (!out->error && json_dump_callback(value, take, out, JSON_COMPACT) < 0)
         out->error = ENOMEM;
     pm_output_text(out, after);
 }

@@ -25,4 +25,18 @@ void pm_output_json(struct pm_output *out, const json_t *value, const char *afte
 
 int pm_output_close(struct pm_output *out, struct pm_error *error);
 
+/* Writes up to 20 decimal digits without a final zero byte, and returns their end. */
+static inline char *pm_put_number(char *to, uint64_t number)
+{
+    char digits[20];
+    int count = 0;
+
+    do
+        digits[count++] = (char)('0' + number % 10);
+    while (number /= 10);
+    while (count > 0)
+        *to++ = digits[--count];
+    return to;
+}
+
 #endif

@@ -127,16 +127,8 @@ static void write_event(void *writer, const struct pm_event *event)
 
 static char *put(char *to, uint64_t number)
 {
-    char digits[20];
-    int count = 0;
-
-    do
-        digits[count++] = (char)('0' + number % 10);
-    while (number /= 10);
-    *to++ = ':';
-    while (count > 0)
-        *to++ = digits[--count];
-    return to;
+    *to = ':';
+    return pm_put_number(to + 1, number);
 }
 
 /* cpu:application:task:thread:time */

@@ -3,18 +3,14 @@
 #include "reporter/trace/event.h"
 #include "reporter/trace/output.h"
 
-/* An event that is written many times. Changing its members in place spares the allocations. */
-struct form {
-    json_t *event, *pid, *tid, *time;
-    json_t *extra; /* a slice's duration, or a flow's id */
-};
-
+/* Jansson writes the texts of each kind of event once. Only numbers are added for each event, since
+ * its printing of reals would be three quarters of the whole conversion. */
 struct writer {
     const struct pm_archive *archive;
     struct pm_output out;
-    struct form *slices; /* by name */
-    struct form flow_start, flow_end;
-    json_int_t flows;
+    char **slices; /* by name */
+    char *flow_start, *flow_end, *cut;
+    uint64_t flows;
 };
 
 /* Perfetto takes 0 for the kernel's idle task, and a tid to be unique across processes. */
@@ -28,23 +24,42 @@ static int tid_of(const struct writer *w, int row)
     return w->archive->rows.at[row].header.thread ? w->archive->ranks + row : pid_of(w, row);
 }
 
-static struct form make_form(json_t *event, const char *key, json_t *extra)
+/* The members of `event`, which it takes over, without braces. */
+static char *members(json_t *event)
 {
-    struct form form = {pm_must(event), json_integer(0), json_integer(0), json_real(0), extra};
+    char *text = pm_must(json_dumps(event, JSON_COMPACT | JSON_EMBED));
 
-    json_object_set_new(event, "pid", form.pid);
-    json_object_set_new(event, "tid", form.tid);
-    json_object_set_new(event, "ts", form.time);
-    json_object_set_new(event, key, extra);
-    return form;
+    json_decref(event);
+    return text;
 }
 
-static void fill_in(struct writer *w, const struct form *form, int row, int64_t time)
+static char *put_microseconds(char *to, int64_t ns)
 {
-    json_integer_set(form->pid, pid_of(w, row));
-    json_integer_set(form->tid, tid_of(w, row));
-    json_real_set(form->time, (double)time / 1e3);
-    pm_output_json(&w->out, form->event, ",\n");
+    uint64_t size = ns > 0 ? ns : 0;
+
+    to = pm_put_number(to, size / 1000);
+    char *end = pm_put_number(to, 1000 + size % 1000);
+    *to = '.';
+    return end;
+}
+
+/* `duration` is negative and `id` is 0 where the event has none. */
+static void add(struct writer *w, const char *fixed, int row, int64_t time, int64_t duration,
+                uint64_t id)
+{
+    char text[200];
+    char *to = pm_put_number(stpcpy(text, "{\"pid\":"), pid_of(w, row));
+
+    to = pm_put_number(stpcpy(to, ",\"tid\":"), tid_of(w, row));
+    to = put_microseconds(stpcpy(to, ",\"ts\":"), time);
+    if (duration >= 0)
+        to = put_microseconds(stpcpy(to, ",\"dur\":"), duration);
+    if (id)
+        to = pm_put_number(stpcpy(to, ",\"id\":"), id);
+    *to++ = ',';
+    pm_output_bytes(&w->out, text, to - text);
+    pm_output_text(&w->out, fixed);
+    pm_output_text(&w->out, "},\n");
 }
 
 static void describe(struct writer *w, int row, const char *what, json_t *args, const char *after)
@@ -62,20 +77,19 @@ static void *open_writer(const struct pm_archive *archive)
 
     w->archive = archive;
     w->out = pm_output_open(pm_perfetto_format.files[0]);
-    w->slices = PM_NEW(struct form, archive->names.count);
+    w->slices = PM_NEW(char *, archive->names.count);
     for (size_t i = 0; i < archive->names.count; i++) {
         const struct pm_name *name = &archive->names.at[i];
         json_t *event =
             json_pack("{ss ss ss}", "name", name->text, "cat",
                       name->region ? "region" : pm_call_kind_name(name->kind), "ph", "X");
-        w->slices[i] = make_form(event, "dur", json_real(0));
+        w->slices[i] = members(event);
     }
     w->flow_start =
-        make_form(json_pack("{ss ss ss}", "name", "message", "cat", "message", "ph", "s"), "id",
-                  json_integer(0));
-    w->flow_end = make_form(
-        json_pack("{ss ss ss ss}", "name", "message", "cat", "message", "ph", "f", "bp", "e"), "id",
-        json_integer(0));
+        members(json_pack("{ss ss ss}", "name", "message", "cat", "message", "ph", "s"));
+    w->flow_end = members(
+        json_pack("{ss ss ss ss}", "name", "message", "cat", "message", "ph", "f", "bp", "e"));
+    w->cut = members(json_pack("{ss ss ss}", "name", "trace ends early", "ph", "i", "s", "t"));
     pm_output_text(&w->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
     return w;
 }
@@ -85,20 +99,15 @@ static void write_event(void *writer, const struct pm_event *event)
     struct writer *w = writer;
 
     if (event->type == PM_EVENT_LEAVE) {
-        json_real_set(w->slices[event->name].extra, (double)(event->time - event->since) / 1e3);
-        fill_in(w, &w->slices[event->name], event->row, event->since);
+        add(w, w->slices[event->name], event->row, event->since, event->time - event->since, 0);
     } else if (event->type == PM_EVENT_RECEIVE && event->sender >= 0) {
         /* A flow binds to the slices around its ends, so they lie just inside the two calls. */
         int64_t inside = event->time - event->since > 2;
-        json_integer_set(w->flow_start.extra, ++w->flows);
-        json_integer_set(w->flow_end.extra, w->flows);
-        fill_in(w, &w->flow_start, event->sender, event->since + inside);
-        fill_in(w, &w->flow_end, event->row, event->time - inside);
+        w->flows++;
+        add(w, w->flow_start, event->sender, event->since + inside, -1, w->flows);
+        add(w, w->flow_end, event->row, event->time - inside, -1, w->flows);
     } else if (event->type == PM_EVENT_END && event->cut) {
-        struct form mark = make_form(json_pack("{ss ss}", "name", "trace ends early", "ph", "i"),
-                                     "s", json_string("t"));
-        fill_in(w, &mark, event->row, event->time);
-        json_decref(mark.event);
+        add(w, w->cut, event->row, event->time, -1, 0);
     }
 }
 
@@ -122,9 +131,10 @@ static int close_writer(void *writer, struct pm_error *error)
     }
     int status = pm_output_close(&w->out, error);
     for (size_t i = 0; i < archive->names.count; i++)
-        json_decref(w->slices[i].event);
-    json_decref(w->flow_start.event);
-    json_decref(w->flow_end.event);
+        free(w->slices[i]);
+    free(w->flow_start);
+    free(w->flow_end);
+    free(w->cut);
     free(w->slices);
     free(w);
     return status;

@@ -58,6 +58,16 @@ static int nothing(struct dl_phdr_info *object, size_t size, void *data)
     return 0;
 }
 
+/* The sampler waits for the loader's lock, which this thread holds as it forks. */
+static int fork_under_the_lock(struct dl_phdr_info *object, size_t size, void *status)
+{
+    (void)object, (void)size;
+    poll(NULL, 0, 20);
+    if (fork() == 0)
+        _exit(0);
+    return wait(status);
+}
+
 static void children_and_libraries(const char *path)
 {
     int failed = 0, status;
@@ -71,6 +81,7 @@ static void children_and_libraries(const char *path)
             _exit(dl_iterate_phdr(nothing, NULL));
         failed += wait(&status) < 0 || status != 0;
     }
+    failed += dl_iterate_phdr(fork_under_the_lock, &status) < 0 || status != 0;
     printf("failed %d\n", failed);
 }
 

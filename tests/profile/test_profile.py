@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 from cluster import MPI_OPTION, running_cluster
@@ -110,6 +111,22 @@ def test_the_program_notices_nothing(lab):
     assert any(line.startswith("main;large_frame;spin ") for line in stacks)
 
 
+@pytest.mark.asan
+@pytest.mark.parametrize("section", [".eh_frame", ".eh_frame_hdr"])
+def test_damaged_unwind_tables_do_not_end_the_job(lab, section):
+    program, table = lab.folder / "damaged", lab.folder / "table"
+    subprocess.run(
+        ["objcopy", f"--dump-section={section}={table}", split(lab), program], check=True
+    )
+    # The index keeps its heading, so that its rows are believed.
+    kept = table.read_bytes()[: 12 if section.endswith("hdr") else 0]
+    table.write_bytes(kept.ljust(table.stat().st_size, b"\x90"))
+    subprocess.run(["objcopy", f"--update-section={section}={table}", program], check=True)
+    run = lab.monitored([program, "3"], "--profile")
+    assert (run.status, run.report["status"]) == (0, "complete")
+    assert functions(run.report)["sixty"]["callers"] == ["[unknown callers]"]
+
+
 def test_where_sampling_is_forbidden_the_report_says_why(lab):
     forbid = lab.build("gcc", "profile/forbid.c")
     run = lab.monitored([forbid, *launcher("mpich"), split(lab), "1"], "--profile")
@@ -126,6 +143,13 @@ def test_a_bad_rate_costs_one_warning(lab):
     run = lab.monitored([split(lab), "3"], POPMETER_PROFILE="fast")
     (warning,) = run.warnings()
     assert "POPMETER_PROFILE" in warning and run.report["profile"]["samples"] > 0
+
+
+@pytest.mark.parametrize(("value", "rate"), [("Yes", 382), (" 1000 \r", 1000), ("off", 0), ("", 0)])
+def test_the_variable_as_people_type_it(lab, value, rate):
+    run = lab.bare([*lab.by_hand(), split(lab), "1"], POPMETER_PROFILE=value)
+    assert not run.warnings()
+    assert (round(1 / run.report["profile"]["sample_s"]) if "profile" in run.report else 0) == rate
 
 
 def test_a_crashed_run_has_its_profile(lab):
