@@ -6,6 +6,12 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnin
 AS_IF([test "x$enable_werror" = xyes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+# Intel's Skylake family decodes a jump anew each time if it touches a 32-byte boundary.
+pm_saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS -Wa,-mbranches-within-32B-boundaries"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([HOT_CFLAGS], [${CFLAGS##* }])])
+CFLAGS=$pm_saved_CFLAGS
+
 AC_ARG_ENABLE([sanitizer],
   [AS_HELP_STRING([--enable-sanitizer=LIST], [for tests: address,undefined or thread])])
 AS_IF([test "x${enable_sanitizer:-no}" != xno],

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "lib/model/calls.h"
+
 /* A rank that has not polled for this long has gone back to work. */
 static const double POLLING_FADES_NS = 1e7;
 
@@ -78,6 +80,12 @@ struct pm_position pm_page_position(const struct pm_page *page, uint64_t now)
         position.ticks = now > since ? now - since : 0;
     }
     return position;
+}
+
+enum pm_traffic pm_repeat_traffic(const struct pm_repeat *repeat)
+{
+    bool sends = pm_call_kind((int)(repeat->key % PM_CALLS_MAX)) == PM_KIND_SEND;
+    return sends ? PM_POINT_TO_POINT : PM_COLLECTIVE;
 }
 
 int pm_page_slot_call(const struct pm_page *page, int slot)

@@ -13,7 +13,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define PM_PAGE_MAGIC UINT64_C(0x0165676170706f70)
+#define PM_PAGE_MAGIC UINT64_C(0x0265676170706f70)
 
 enum {
     PM_CALLS_MAX = 512,                 /* MPI functions */
@@ -25,6 +25,7 @@ enum {
     PM_REGION_NAME = 128, /* bytes, with the final zero */
     PM_MARKS = 256,       /* points of the timeline */
     PM_SYNCS = 1024,      /* sampled intervals between global collectives */
+    PM_REPEATS = 128,     /* remembered calls; a power of two */
     PM_PEERS = 128,       /* partners that a lane keeps apart */
     PM_SIZE_BINS = 64,    /* bin b > 0 holds sizes from 2^(b-1) to 2^b - 1; bin 0, empty messages */
     PM_CPU_WORDS = 16,    /* a mask of 1,024 CPUs */
@@ -78,6 +79,23 @@ struct pm_counter {
 };
 
 enum pm_traffic { PM_POINT_TO_POINT, PM_COLLECTIVE, PM_ONE_SIDED, PM_FILE_IO, PM_TRAFFIC_KINDS };
+
+static inline unsigned pm_size_bin(int64_t bytes)
+{
+    return 63 - __builtin_clzll((uint64_t)bytes * 2 + 1);
+}
+
+/* A call of the initializing thread, and how often it has been made again with the same arguments.
+ * The lane has the time of those calls, but not yet their count or payload. */
+struct pm_repeat {
+    _Alignas(64) uint64_t key;
+    _Atomic uintptr_t comm, type; /* comm is 0 once one of them has been freed */
+    int32_t count, rank;
+    uint64_t calls;
+    struct pm_counter *counter; /* in the rank's own memory */
+    int64_t bytes;              /* of each; negative if there is no message */
+    uint64_t peer;
+};
 
 struct pm_peer {
     uint64_t key; /* communicator serial << 32 | rank + 1; serial 0 stands for world ranks */
@@ -190,6 +208,7 @@ struct pm_page {
     char modules[PM_MODULES][PM_PATH];
     struct pm_site sites[PM_SITES];
     struct pm_region regions[PM_REGIONS];
+    struct pm_repeat repeats[PM_REPEATS];
     struct pm_lane lanes[PM_LANES];
 };
 
@@ -212,6 +231,8 @@ struct pm_position {
 };
 
 struct pm_position pm_page_position(const struct pm_page *page, uint64_t now);
+
+enum pm_traffic pm_repeat_traffic(const struct pm_repeat *repeat);
 
 /* The function whose calls a slot counts. */
 int pm_page_slot_call(const struct pm_page *page, int slot);

@@ -117,6 +117,23 @@ static void add_regions(struct pm_summary_regions *regions, const struct reading
     }
 }
 
+/* Completes the initializing thread's counter of one site, for a rank that has not finished. */
+static void add_repeats(struct pm_summary_totals *totals, const struct pm_page *page,
+                        struct pm_counter *counter)
+{
+    for (int i = 0; i < PM_REPEATS; i++) {
+        const struct pm_repeat *repeat = &page->repeats[i];
+        uint64_t calls = repeat->key == counter->key ? repeat->calls : 0;
+        int64_t each = repeat->bytes;
+        counter->count += calls;
+        if (!calls || each < 0)
+            continue;
+        counter->bytes += calls * each;
+        totals->sizes[pm_repeat_traffic(repeat)][pm_size_bin(each)] += calls;
+        totals->sent_bytes += repeat->peer ? calls * each : 0;
+    }
+}
+
 static void add_calls(struct pm_summary *summary, struct reading *rank)
 {
     const struct pm_page *page = rank->page;
@@ -134,6 +151,8 @@ static void add_calls(struct pm_summary *summary, struct reading *rank)
         int call = pm_page_slot_call(page, slot);
         for (int lane = 0; lane < rank->lanes; lane++) {
             struct pm_counter counter = page->lanes[lane].counters[slot];
+            if (lane == 0 && counter.count && page->phase != PM_FINISHED)
+                add_repeats(&summary->totals, page, &counter);
             /* The call that the rank stands in has not been counted yet. */
             if (lane == 0 && rank->position.call >= 0 && rank->position.slot == slot &&
                 !rank->position.polling) {

@@ -107,11 +107,8 @@ static void count_nothing(struct pm_thread *t)
 
 static void time_nothing(struct pm_thread *t)
 {
-    struct pm_ended ended;
-
-    pm_begin(t, 0, 0, pm_now());
-    pm_can_end_quickly(t, pm_now(), &ended);
-    pm_end_quickly(t, ended.counter, ended.ticks);
+    pm_begin(t, t->lane, 0, 0, pm_now());
+    pm_end_quickly(t, t->lane, pm_now(), 0);
 }
 
 uint64_t pm_clock_cost(void)
@@ -125,9 +122,10 @@ void pm_measure_own_cost(struct pm_thread *t)
     struct pm_page *page = pm_rank.page;
 
     popmeter_preload_note.caller = NULL;
+    t->lane->counters[0].longest = UINT64_MAX;
     page->call_cost_ns = (double)least_ticks(time_nothing, t) * page->ns_per_tick;
     page->untimed_cost_ns = (double)least_ticks(count_nothing, t) * page->ns_per_tick;
     t->lane->counters[0] = (struct pm_counter){0};
     t->polling.skip = 0;
-    t->lane->mpi = t->mpi = 0;
+    t->lane->mpi = 0;
 }

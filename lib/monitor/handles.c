@@ -1,6 +1,6 @@
 #include "lib/monitor/handles.h"
 
-#include "lib/monitor/peers.h"
+#include "lib/monitor/repeat.h"
 
 enum { WAYS = 4 };
 
@@ -15,12 +15,19 @@ static void note_freeing(struct freeing *freeings, uintptr_t handle)
 {
     freeings[pm_handle_hash(handle)].tick = pm_now();
     freeings[pm_handle_hash(handle)].handle = handle;
+    pm_repeats_forget(handle);
 }
 
 static bool freed_in_call(const struct pm_thread *t, struct freeing *freeings, uintptr_t handle)
 {
     struct freeing *last = &freeings[pm_handle_hash(handle)];
     return last->handle == handle && last->tick > t->lane->entered && !PM_LOAD(pm_rank.stopped);
+}
+
+bool pm_freed_in_call(const struct pm_thread *t, MPI_Comm comm, MPI_Datatype type)
+{
+    return freed_in_call(t, comms_freed, (uintptr_t)comm) ||
+           freed_in_call(t, types_freed, (uintptr_t)type);
 }
 
 static void forget(_Atomic uintptr_t *known, uintptr_t handle)
@@ -64,6 +71,11 @@ static struct pm_known_comm *learn_comm(struct pm_thread *t, MPI_Comm comm)
     for (unsigned i = 0; i < WAYS; i++)
         if (!PM_LOAD(way(t, (uintptr_t)comm, i)->handle))
             known = way(t, (uintptr_t)comm, i);
+    /* Remembered sends name their partner by the place that is about to change hands. */
+    if (known->has_group && t->initializing) {
+        pm_repeats_settle();
+        pm_repeats_forget(PM_LOAD(known->handle));
+    }
     pm_peers_translate(t, known);
     PM_STORE(known->handle, 0);
     known->rank = known->size = known->peers = known->neighbors = 0;

@@ -23,6 +23,9 @@ struct pm_known_comm *pm_comm(struct pm_thread *t, MPI_Comm comm);
 /* Ranks that a neighborhood collective sends to. */
 int pm_neighbor_count(struct pm_thread *t, MPI_Comm comm);
 
+/* Whether a callback or another thread may have freed one of them during the call just ended. */
+bool pm_freed_in_call(const struct pm_thread *t, MPI_Comm comm, MPI_Datatype type);
+
 /* Before MPI frees a handle, whose value it may then use again. Any pointer that MPI would reject
  * politely is fine. */
 void pm_type_freed(const MPI_Datatype *type);

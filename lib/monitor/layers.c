@@ -66,7 +66,7 @@ void pm_layers_start(void)
     if (*pm_rank.page->run.trace)
         start_layer(TRACE, "trace-", pm_rank.preload->abi);
     /* Both need to know the exact moments at which the rank is inside MPI. */
-    pm_rank.time_every_poll = layers[TRACE] || layers[PROFILE];
+    pm_rank.followed = layers[TRACE] || layers[PROFILE];
 }
 
 void pm_layers_region(int index, bool begin)

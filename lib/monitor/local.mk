@@ -9,6 +9,7 @@ MONITOR_SOURCE_FILES = \
 	lib/monitor/poll.c lib/monitor/poll.h \
 	lib/monitor/rank.c lib/monitor/rank.h \
 	lib/monitor/reduce.c lib/monitor/reduce.h \
+	lib/monitor/repeat.c lib/monitor/repeat.h \
 	lib/monitor/reporter.c lib/monitor/reporter.h \
 	lib/monitor/resources.c lib/monitor/resources.h \
 	lib/monitor/sync.c lib/monitor/sync.h \
@@ -20,7 +21,7 @@ MONITOR_SOURCE_FILES = \
 
 # Wrappers have no buffers to protect, and a distribution's default would add to every call. So
 # would packing their counters into vectors.
-MONITOR_C_FLAGS = $(AM_CFLAGS) -fno-stack-protector -fno-tree-slp-vectorize
+MONITOR_C_FLAGS = $(AM_CFLAGS) -fno-stack-protector -fno-tree-slp-vectorize $(HOT_CFLAGS)
 
 if HAVE_MPICH
 pkglib_LTLIBRARIES += monitor-mpich.la

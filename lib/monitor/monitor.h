@@ -18,7 +18,7 @@ extern struct pm_rank {
     atomic_bool stopped; /* true before MPI_Init, while paused, after MPI_Finalize, in a child */
     _Atomic uintptr_t unusual; /* stopped, or on another clock than the counter */
     bool measuring;            /* from MPI_Init to MPI_Finalize, paused or not */
-    bool time_every_poll;
+    bool followed;             /* by a layer, which needs each call timed and counted at once */
     bool concurrent; /* MPI_THREAD_MULTIPLE */
     enum pm_clock_kind clock;
     struct pm_page *page;

@@ -1,9 +1,19 @@
 #include "lib/monitor/payload.h"
 
-void pm_count_payload(struct pm_thread *t, struct pm_counter *counter, enum pm_traffic kind,
-                      struct pm_payload payload)
+void pm_count_payloads(struct pm_thread *t, struct pm_counter *counter, enum pm_traffic kind,
+                       struct pm_payload payload, uint64_t calls)
 {
-    pm_count_payload_inline(t, counter, kind, payload);
+    struct pm_lane *lane = t->lane;
+    uint64_t bytes = (uint64_t)payload.bytes * calls;
+
+    if (payload.bytes < 0)
+        return;
+    counter->bytes += bytes;
+    lane->sizes[kind][pm_size_bin(payload.bytes)] += calls;
+    if (kind == PM_POINT_TO_POINT && payload.peer) {
+        lane->sent_bytes += bytes;
+        pm_peer_add(lane, payload.peer, bytes, calls);
+    }
 }
 
 static int64_t count_of(const struct pm_counts *counts, int rank)

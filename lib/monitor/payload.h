@@ -54,57 +54,9 @@ PM_INLINE struct pm_payload pm_access(struct pm_thread *t, int64_t count, MPI_Da
 
 #define pm_broadcast pm_access
 
-/* The rules of the inlined wrappers. They call nothing, and return false if they would have to. */
-PM_INLINE bool pm_payload_quickly(struct pm_payload *payload, const struct pm_thread *t, int count,
-                                  MPI_Datatype type)
-{
-#ifdef MPICH_VERSION
-    /* The ABI fixes the handles of the basic types, and their second byte is the size. */
-    (void)t;
-    *payload = (struct pm_payload){(int64_t)count * (type >> 8 & 0xff), 0};
-    return PM_LIKELY(type >> 16 == MPI_BYTE >> 16) && PM_LIKELY(payload->bytes > 0);
-#else
-    const struct pm_known_type *known = &t->types[pm_handle_hash((uintptr_t)type)];
-
-    *payload = (struct pm_payload){(int64_t)((uint64_t)count * (uint64_t)known->size), 0};
-    return PM_LIKELY(PM_LOAD(known->handle) == (uintptr_t)type) && PM_LIKELY(payload->bytes > 0);
-#endif
-}
-
-PM_INLINE bool pm_broadcast_quickly(struct pm_payload *payload, const struct pm_thread *t,
-                                    int count, MPI_Datatype type, int rank)
-{
-    *payload = PM_NO_PAYLOAD;
-    return rank == MPI_PROC_NULL || pm_payload_quickly(payload, t, count, type);
-}
-
-PM_INLINE bool pm_to_quickly(struct pm_payload *payload, const struct pm_thread *t, int count,
-                             MPI_Datatype type, int rank, MPI_Comm comm)
-{
-    if (!pm_broadcast_quickly(payload, t, count, type, rank))
-        return false;
-    payload->peer = (uint64_t)rank + 1;
-    return comm == pm_mpi.world || rank == MPI_PROC_NULL;
-}
-
-PM_INLINE void pm_count_payload_inline(struct pm_thread *t, struct pm_counter *counter,
-                                       enum pm_traffic kind, struct pm_payload payload)
-{
-    struct pm_lane *lane = t->lane;
-
-    if (payload.bytes < 0)
-        return;
-    unsigned bin = 63 - __builtin_clzll((uint64_t)payload.bytes * 2 + 1);
-    counter->bytes += payload.bytes;
-    lane->sizes[kind][bin]++;
-    if (kind == PM_POINT_TO_POINT && payload.peer) {
-        lane->sent_bytes += payload.bytes;
-        pm_peer_add(lane, payload.peer, payload.bytes, 1);
-    }
-}
-
-void pm_count_payload(struct pm_thread *t, struct pm_counter *counter, enum pm_traffic kind,
-                      struct pm_payload payload);
+/* Of `calls` calls that are alike. */
+void pm_count_payloads(struct pm_thread *t, struct pm_counter *counter, enum pm_traffic kind,
+                       struct pm_payload payload, uint64_t calls);
 
 struct pm_payload pm_reduced(struct pm_thread *t, int64_t count, MPI_Datatype type, int root);
 struct pm_payload pm_reduce_scatter(struct pm_thread *t, const struct pm_counts *counts,

@@ -4,7 +4,8 @@
  * for a while, only one poll in BATCH + 1 is timed; the others are just counted. A batch that took
  * about as long as so many polls do is MPI time. If it took longer, the excess may have been work
  * or a slow poll. It stays useful, and every poll is timed for long enough afterwards that all such
- * excess is at most a hundredth of the run.
+ * excess is at most a hundredth of the run. That ends early if the timing shows work of about that
+ * length between the polls, and no slow poll: the next few excesses like it are then taken for work.
  */
 #include "lib/monitor/poll.h"
 
@@ -13,21 +14,48 @@ enum {
     QUICK_POLL_NS = 1000, /* slower polls hide the cost of timing them */
     FINDING_NS = 4000,    /* what a poll that finds something may add to its batch */
     BATCH = 22,           /* one less than a prime, so that each poll of a loop has its turn */
-    TRUST_MAX = 4096,
+    TRUST_MAX = 65536,
     TRUST_MIN = -50000000,
     LONG_GAP_COST = 512,
     EXCESS_COST = 100,
+    EXCUSES = 7,
     SHARE_BITS = 10,
 };
 
-uint64_t pm_gap_limit;
-static uint64_t quick_limit, finding_limit;
+uint64_t pm_gap_limit, pm_quick_limit;
+static uint64_t finding_limit;
 
 void pm_polling_start(uint64_t read_ticks)
 {
     pm_gap_limit = pm_ticks(GAP_NS) + read_ticks;
-    quick_limit = pm_ticks(QUICK_POLL_NS) + 2 * read_ticks;
+    pm_quick_limit = pm_ticks(QUICK_POLL_NS) + 2 * read_ticks;
     finding_limit = pm_ticks(FINDING_NS);
+}
+
+static int64_t cost_of(const struct pm_polling *p, uint64_t excess)
+{
+    return LONG_GAP_COST + (int64_t)(EXCESS_COST * excess / (p->period + 1));
+}
+
+static void explain_excess(struct pm_polling *p, uint64_t excess)
+{
+    if (p->excuses && excess >= p->work / 2 && excess / 2 <= p->work) {
+        p->excuses--;
+        return;
+    }
+    p->trust -= cost_of(p, excess);
+    p->trust = p->trust < TRUST_MIN ? TRUST_MIN : p->trust;
+}
+
+static void see_long_gap(struct pm_polling *p, uint64_t gap)
+{
+    if (p->trust < 0 && p->trust + 2 * cost_of(p, gap) >= 0) {
+        p->trust = 0;
+        p->work = gap;
+        p->excuses = EXCUSES;
+    } else if (p->trust > 0) {
+        p->trust = p->trust > LONG_GAP_COST ? p->trust - LONG_GAP_COST : 0;
+    }
 }
 
 /* Counts the time from the last timed poll until `now` as that of the untimed ones since. Returns
@@ -38,12 +66,11 @@ static uint64_t settle_batch(struct pm_thread *t, uint64_t now, uint64_t allowan
     uint64_t polls = p->batch - p->skip, usual = polls * p->period;
     uint64_t span = now > p->ended ? now - p->ended : 0;
 
-    if (span > usual + allowance) {
-        p->trust -= LONG_GAP_COST + (int64_t)(EXCESS_COST * (span - usual) / (p->period + 1));
-        p->trust = p->trust < TRUST_MIN ? TRUST_MIN : p->trust;
-        span = usual;
-    } else {
+    if (span <= usual + allowance) {
         p->trust += (int64_t)polls;
+    } else {
+        explain_excess(p, span - usual);
+        span = usual;
     }
     t->lane->polling_ticks += (span < usual ? span : usual) * p->gap_share >> SHARE_BITS;
     t->lane->untimed_polls += polls;
@@ -55,8 +82,7 @@ static void stop_polling(struct pm_thread *t, uint64_t allowance)
 {
     if (t->polling.batch) {
         uint64_t ticks = settle_batch(t, pm_now(), allowance);
-        t->mpi += ticks;
-        PM_STORE(t->lane->mpi, t->mpi * 2);
+        PM_STORE(t->lane->mpi, PM_LOAD(t->lane->mpi) + 2 * ticks);
         t->lane->counters[pm_slot(t, PM_LOAD(t->lane->key))].ticks += ticks;
     }
     t->polling.ended = 0;
@@ -80,7 +106,7 @@ static void plan_batch(struct pm_polling *p, uint64_t ticks, uint64_t gap)
         p->period = (7 * p->period + ticks + gap) / 8;
         p->gap = (7 * p->gap + gap) / 8;
     }
-    if (p->trust < PM_POLLS_TRUSTED || pm_rank.time_every_poll)
+    if (p->trust < PM_POLLS_TRUSTED || pm_rank.followed)
         return;
     if (gap)
         p->gap_share = (p->gap << SHARE_BITS) / (p->period + 1);
@@ -100,15 +126,17 @@ void pm_poll_end(struct pm_thread *t, uint64_t now, bool found)
         lane->polling_ticks += waited = gap = span;
     } else if (!p->ended) {
         PM_STORE(lane->polling_since, entered);
-    } else if (p->trust > 0) {
-        p->trust = p->trust > LONG_GAP_COST ? p->trust - LONG_GAP_COST : 0;
+    } else {
+        see_long_gap(p, span);
     }
-    t->mpi += waited;
+    PM_STORE(lane->mpi, PM_LOAD(lane->mpi) - 2 * waited); /* as if it had been started earlier */
     struct pm_ended ended = pm_end(t, now);
     ended.counter->ticks += waited;
 
+    if (ended.ticks > p->work / 2)
+        p->excuses = 0;
     p->ended = found ? 0 : now;
-    popmeter_preload_note.ready = NULL;
+    popmeter_preload_note.ready = false;
     /* A program that works between its polls does not stand in one. */
     if (PM_UNLIKELY(found || waited != span)) {
         if (found)
@@ -116,7 +144,7 @@ void pm_poll_end(struct pm_thread *t, uint64_t now, bool found)
         return;
     }
     PM_STORE(lane->polled, now);
-    if (ended.ticks <= quick_limit && PM_UNLIKELY(++p->trust > PM_POLLS_TRUSTED - PM_POLLS_LEARNED))
+    if (ended.ticks <= pm_quick_limit && PM_UNLIKELY(++p->trust > PM_POLLS_TRUSTED - PM_POLLS_LEARNED))
         plan_batch(p, ended.ticks, gap);
 }
 
@@ -131,7 +159,7 @@ struct pm_thread *pm_poll_enter(uint64_t key, uintptr_t frame)
         pm_untimed_begin(t, key, frame);
         return t;
     }
-    pm_begin(t, key, frame, pm_now());
+    pm_begin(t, t->lane, key, frame, pm_now());
     return t;
 }
 

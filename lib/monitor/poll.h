@@ -23,23 +23,22 @@ enum {
     PM_POLLS_TRUSTED = 1024, /* with a short gap, after which a thread's polls are sampled */
     PM_POLLS_LEARNED = 64,   /* the last of those, from which the period is taken */
 };
-extern uint64_t pm_gap_limit;
+extern uint64_t pm_gap_limit, pm_quick_limit;
 
 /* The same for one more failed poll of a spin. False, with nothing done, in any other case. */
 PM_INLINE bool pm_spin_quickly(struct pm_thread *t, uint64_t now)
 {
     struct pm_polling *p = &t->polling;
     struct pm_lane *lane = t->lane;
-    struct pm_ended ended;
     uint64_t gap = PM_LOAD(lane->entered) - p->ended;
 
-    if (!pm_can_end_quickly(t, now, &ended) || PM_UNLIKELY(gap > pm_gap_limit) ||
-        PM_UNLIKELY(p->trust >= PM_POLLS_TRUSTED - PM_POLLS_LEARNED))
+    if (PM_UNLIKELY(gap > pm_gap_limit) || PM_UNLIKELY(now - p->ended > pm_quick_limit) ||
+        PM_UNLIKELY(p->trust >= PM_POLLS_TRUSTED - PM_POLLS_LEARNED) ||
+        !pm_end_quickly(t, lane, now, gap))
         return false;
     p->trust++;
     p->ended = now;
     lane->polling_ticks += gap;
-    pm_end_quickly(t, ended.counter, ended.ticks + gap);
     PM_STORE(lane->polled, now);
     return true;
 }

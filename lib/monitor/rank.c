@@ -15,6 +15,7 @@
 #include "lib/monitor/peers.h"
 #include "lib/monitor/poll.h"
 #include "lib/monitor/reduce.h"
+#include "lib/monitor/repeat.h"
 #include "lib/monitor/reporter.h"
 #include "lib/monitor/resources.h"
 #include "lib/monitor/sync.h"
@@ -24,7 +25,6 @@ enum { DEADLINE_S = 600, SLOW_CLOCK_NS = 2000, FIRST_MARK_NS = 20000 };
 struct pm_rank pm_rank = {.stopped = true, .unusual = true};
 
 static struct pm_run_info run;
-static struct pm_thread *first_thread;
 static const char *failure;
 static double deadline, setup_ns;
 static bool started, reduction_due;
@@ -64,7 +64,7 @@ int64_t pm_deadline(void)
 
 static void set_stopped(bool stopped)
 {
-    popmeter_preload_note.ready = NULL;
+    popmeter_preload_note.ready = false;
     pm_rank.stopped = stopped;
     pm_rank.unusual = stopped || pm_rank.clock != PM_CLOCK_COUNTER;
 }
@@ -157,14 +157,14 @@ static void run_watch(struct pm_page *page, uint64_t origin)
 {
     page->elapsed = origin * 2 + 1;
     pm_syncs_set_origin(origin);
-    first_thread->next_mark = 0;
+    pm_first_thread.next_mark = 0;
 }
 
 static void start_measuring(struct pm_page *page, uint64_t read_ticks, int64_t from)
 {
-    first_thread = pm_threads_start();
+    pm_threads_start();
     pm_polling_start(read_ticks);
-    pm_measure_own_cost(first_thread);
+    pm_measure_own_cost(&pm_first_thread);
     pm_resources_start();
     page->marks[0].shift = 64 - __builtin_clzll(pm_ticks(FIRST_MARK_NS) | 1);
     pm_layers_start();
@@ -213,10 +213,10 @@ void pm_rank_pause(bool paused)
 {
     struct pm_page *page = pm_rank.page;
 
-    if (!pm_rank.measuring || !pm_is_initializing_thread() || first_thread->frame ||
+    if (!pm_rank.measuring || !pm_is_initializing_thread() || pm_first_thread.frame ||
         paused == pm_rank.stopped)
         return;
-    pm_polling_ends(first_thread);
+    pm_polling_ends(&pm_first_thread);
     uint64_t now = pm_now(), elapsed = pm_watch_value(page->elapsed, now);
     if (paused)
         page->elapsed = elapsed * 2;
@@ -229,12 +229,13 @@ static void stop_measuring(struct pm_page *page)
 {
     page->ended = 0;
     if (pm_is_initializing_thread() && pm_admit(UINTPTR_MAX))
-        pm_polling_ends(first_thread);
+        pm_polling_ends(&pm_first_thread);
     pm_api_finish();
     page->elapsed = pm_watch_value(page->elapsed, pm_now()) * 2;
     set_stopped(true);
     pm_rank.measuring = false;
 
+    pm_repeats_settle();
     pm_layers_stop();
     pm_syncs_finish();
     pm_resources_finish();

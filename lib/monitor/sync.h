@@ -11,9 +11,8 @@
 #pragma GCC visibility push(hidden)
 
 extern struct pm_syncs {
-    uint64_t left;    /* until the next one that may be sampled, counting that one */
-    uint64_t outside; /* see pm_ended; of the last one */
-    uint64_t ticks[PM_CALLS];
+    uint64_t left;  /* until the next one that may be sampled, counting that one */
+    uint64_t watch; /* see pm_ended; of the last one */
 } pm_syncs;
 
 /* The rank's time begins, or goes on after a pause, as if it had read zero at `tick`. */
@@ -22,20 +21,20 @@ void pm_syncs_set_origin(uint64_t tick);
 /* Completes the page. */
 void pm_syncs_finish(void);
 
-/* After a collective that has made this rank wait for all others of `comm`. */
-void pm_synchronized(struct pm_thread *t, const struct pm_ended *ended, int call, MPI_Comm comm);
+/* After each call of a function that can synchronize. `waited` says that it has made this rank wait
+ * for all others of `comm`. Returns whether it was one of the collectives that count. */
+bool pm_synchronized(struct pm_thread *t, const struct pm_ended *ended, int call, MPI_Comm comm,
+                     bool waited);
 
-/* The same in two steps; see pm_can_end_quickly. */
-PM_INLINE bool pm_can_synchronize_quickly(const struct pm_thread *t, MPI_Comm comm)
-{
-    return PM_LIKELY(comm == t->sync_world) && PM_LIKELY(pm_syncs.left > 1);
-}
+/* The same where the answer is known. */
+void pm_synchronized_all(const struct pm_ended *ended, int call);
+void pm_not_synchronized(const struct pm_ended *ended, int call);
 
-PM_INLINE void pm_synchronize_quickly(const struct pm_ended *ended, int call)
+/* All that pm_synchronized_all does while pm_syncs.left is above 1. */
+PM_INLINE void pm_note_synchronization(uint64_t watch)
 {
     pm_syncs.left--;
-    pm_syncs.outside = ended->outside;
-    pm_syncs.ticks[call] += ended->ticks;
+    pm_syncs.watch = watch;
 }
 
 #pragma GCC visibility pop

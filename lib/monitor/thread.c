@@ -5,7 +5,7 @@
 
 #include "lib/monitor/peers.h"
 
-static struct pm_thread first;
+struct pm_thread pm_first_thread;
 static struct pm_thread *_Atomic threads;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t ending;
@@ -29,6 +29,7 @@ static void give_back(void *state)
     struct pm_thread *thread = state;
 
     become(NULL);
+    popmeter_preload_note.ready = false;
     if (thread->frame) /* cancelled inside a call, which may hold MPI's locks for good */
         return;
     pthread_mutex_lock(&lock);
@@ -45,14 +46,13 @@ static void enlist(struct pm_thread *thread, struct pm_lane *lane)
     threads = thread;
 }
 
-struct pm_thread *pm_threads_start(void)
+void pm_threads_start(void)
 {
     can_reuse = pthread_key_create(&ending, give_back) == 0;
-    first.initializing = first.taken = true;
-    first.sync_world = pm_mpi.world;
-    enlist(&first, &pm_rank.page->lanes[0]);
+    pm_first_thread.initializing = pm_first_thread.taken = true;
+    enlist(&pm_first_thread, &pm_rank.page->lanes[0]);
     pm_rank.page->lanes_used = 1;
-    return become(&first);
+    become(&pm_first_thread);
 }
 
 static struct pm_thread *make_thread(void)
@@ -98,7 +98,7 @@ struct pm_thread *pm_idle_thread(void)
 
 bool pm_is_initializing_thread(void)
 {
-    return popmeter_preload_thread == &first;
+    return popmeter_preload_thread == &pm_first_thread;
 }
 
 struct pm_thread *pm_threads(void)

@@ -8,6 +8,9 @@
 
 #define PM_GOLDEN UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
 #define PM_LOAD(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
+/* For the only thread that writes it. The compiler can fold a plain load into its use. */
+typedef uint64_t __attribute__((may_alias)) pm_word;
+#define PM_OWN(atomic) (*(const pm_word *)&(atomic))
 #define PM_STORE(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_release)
 
 enum { PM_HANDLE_BITS = 6, PM_HANDLES = 1 << PM_HANDLE_BITS };
@@ -41,16 +44,16 @@ struct pm_polling {
     int64_t trust;        /* that the program does nothing but poll */
     uint64_t period, gap; /* of a timed poll, smoothed; the period includes the gap */
     uint64_t gap_share;   /* their ratio, in fixed point */
+    uint64_t work;        /* a long gap that has been timed */
+    uint32_t excuses;     /* how many more batches that are late by about as much need no check */
 };
 
 struct pm_thread {
     uintptr_t frame; /* on the stack of the call in progress; 0 outside MPI */
     struct pm_lane *lane;
     const struct pm_site *sites;
-    uint64_t mpi;       /* ticks inside MPI, without the call in progress */
     uint64_t next_mark; /* the tick of the next point of the timeline */
     struct pm_polling polling;
-    MPI_Comm sync_world; /* the world if it called MPI_Init, whose collectives alone are sampled */
     uintptr_t binding;   /* where the last call from Fortran returned to */
     bool initializing;   /* it called MPI_Init */
     bool taken;
@@ -59,8 +62,10 @@ struct pm_thread {
     struct pm_known_comm comms[PM_HANDLES];
 };
 
+extern struct pm_thread pm_first_thread; /* the initializing one */
+
 /* Makes the calling thread the initializing one. */
-struct pm_thread *pm_threads_start(void);
+void pm_threads_start(void);
 
 /* Gives the calling thread its state, reusing that of a thread that has ended. NULL without
  * memory. */

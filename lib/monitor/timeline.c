@@ -1,6 +1,6 @@
 /* The rank's useful time at evenly spaced points. When they run out, every other one is kept. */
+#include "lib/monitor/repeat.h"
 #include "lib/monitor/resources.h"
-#include "lib/monitor/timing.h"
 
 static const double RESOURCES_EVERY_NS = 1e9;
 
@@ -26,7 +26,7 @@ void pm_mark_timeline(struct pm_thread *t, uint64_t now)
     struct pm_marks *marks = &page->marks[page->marks_version & 1];
     uint64_t origin = page->elapsed >> 1, elapsed = now - origin,
              entered = t->lane->entered - origin;
-    uint64_t useful = elapsed > t->mpi ? elapsed - t->mpi : 0, due;
+    uint64_t mpi = t->lane->mpi / 2, useful = elapsed > mpi ? elapsed - mpi : 0, due;
 
     while ((due = (uint64_t)(marks->count + 1) << marks->shift) <= elapsed) {
         if (marks->count == PM_MARKS) {
@@ -40,6 +40,7 @@ void pm_mark_timeline(struct pm_thread *t, uint64_t now)
     t->next_mark = origin + due;
 
     /* So that the report of a killed job has them too. */
+    pm_repeats_settle();
     if (elapsed >= resources_due + pm_ticks(RESOURCES_EVERY_NS)) {
         resources_due = elapsed;
         pm_resources_update();

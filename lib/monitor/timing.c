@@ -10,7 +10,8 @@ static void recover(struct pm_thread *t)
 {
     t->frame = 0;
     t->polling = (struct pm_polling){0};
-    PM_STORE(t->lane->mpi, t->mpi * 2);
+    if (t->lane->mpi & 1)
+        pm_flip_watch(t->lane, t->lane->entered);
     t->lane->counters[pm_slot(t, t->lane->key)].count++;
     pm_rank.page->dropped[PM_DROP_CALL_TIMES]++;
 }
@@ -64,8 +65,10 @@ struct pm_thread *pm_enter(uint64_t key, uintptr_t frame)
         return NULL;
     if (t->polling.ended)
         pm_polling_ends(t);
+    if (t->initializing && !pm_rank.unusual && !popmeter_preload_note.caller)
+        popmeter_preload_note.ready = true;
     key = pm_true_key(t, key);
-    pm_begin(t, key, frame, pm_now());
+    pm_begin(t, t->lane, key, frame, pm_now());
     return t;
 }
 
@@ -73,10 +76,9 @@ static struct pm_ended stop_watch(struct pm_thread *t, uint64_t now)
 {
     uint64_t entered = PM_LOAD(t->lane->entered);
     /* Counters of different cores may be a few ticks apart. */
-    struct pm_ended ended = {NULL, now > entered ? now - entered : 0, entered - t->mpi};
+    uint64_t ticks = now > entered ? now - entered : 0;
+    struct pm_ended ended = {NULL, ticks, pm_flip_watch(t->lane, entered + ticks)};
 
-    t->mpi += ended.ticks;
-    PM_STORE(t->lane->mpi, t->mpi * 2);
     t->frame = 0;
     if (PM_UNLIKELY(now >= t->next_mark))
         pm_mark_timeline(t, now);
@@ -103,7 +105,7 @@ struct pm_thread *pm_own_time_begin(void)
 
     if (t) {
         pm_polling_ends(t);
-        pm_begin(t, pm_site_key(PM_MPI_Allreduce, NULL), OWN_FRAME, pm_now());
+        pm_begin(t, t->lane, pm_site_key(PM_MPI_Allreduce, NULL), OWN_FRAME, pm_now());
     }
     return t;
 }

@@ -3,7 +3,7 @@
  * Reading the cycle counter waits for the instructions before it and overlaps with those after it.
  * So next to nothing is done before a call, and all the counting comes after the second read.
  * The calls that programs make by the million have the usual case inlined, in as few instructions
- * as possible: they compete with MPI's own for the processor's cache of decoded instructions. Any
+ * as possible: on a core that shares its other hardware thread, each costs most of a cycle. Any
  * other call or case goes through pm_enter and pm_end. */
 #ifndef PM_TIMING_H
 #define PM_TIMING_H
@@ -13,6 +13,9 @@
 #pragma GCC visibility push(hidden)
 
 #define PM_INLINE static inline __attribute__((always_inline))
+
+/* Keeps the compiler from taking a value apart into more instructions. */
+#define PM_IN_REGISTER(variable) ({ __asm__("" : "+r"(variable)); variable; })
 
 /* The stack pointer of whoever called the function that this is inlined into. */
 PM_INLINE uintptr_t pm_frame(void)
@@ -29,7 +32,7 @@ PM_INLINE uint64_t pm_site_key(int call, const void *caller)
 struct pm_ended {
     struct pm_counter *counter;
     uint64_t ticks;
-    uint64_t outside; /* the clock's reading at its start, less the thread's MPI time until then */
+    uint64_t watch; /* the lane's during the call, which grows with the time outside MPI alone */
 };
 
 /* Returns the calling thread, or NULL for a call that is not to be counted: one that MPI or another
@@ -54,20 +57,11 @@ PM_INLINE bool pm_is_usual(const struct pm_thread *t)
     return t && !(t->frame | (uintptr_t)popmeter_preload_note.caller | PM_LOAD(pm_rank.unusual));
 }
 
-/* The calling thread if a call that is not a poll can be inlined, else NULL. */
-PM_INLINE struct pm_thread *pm_ready_thread(void)
+/* Whether a call that is not a poll can be inlined. The thread is then pm_first_thread: another one
+ * would not see a pause, which cannot reach into its note. */
+PM_INLINE bool pm_is_ready(void)
 {
-    struct pm_thread *t = popmeter_preload_note.ready;
-
-    if (PM_LIKELY(t) && PM_LIKELY(!t->frame))
-        return t;
-    t = popmeter_preload_thread;
-    if (!pm_is_usual(t) || t->polling.ended)
-        return NULL;
-    /* Other threads must see a pause, which cannot reach into their notes. */
-    if (t->initializing)
-        popmeter_preload_note.ready = t;
-    return t;
+    return PM_LIKELY(popmeter_preload_note.ready) && PM_LIKELY(!pm_first_thread.frame);
 }
 
 PM_INLINE unsigned pm_first_slot(uint64_t key)
@@ -81,41 +75,43 @@ PM_INLINE unsigned pm_slot(const struct pm_thread *t, uint64_t key)
     return PM_LIKELY(PM_LOAD(t->sites[slot].key) == key) ? slot : pm_find_site(key);
 }
 
-PM_INLINE void pm_begin(struct pm_thread *t, uint64_t key, uintptr_t frame, uint64_t now)
+/* Starts the lane's watch if it is stopped, and stops it if it runs. Returns what it held. */
+PM_INLINE uint64_t pm_flip_watch(struct pm_lane *lane, uint64_t now)
 {
-    struct pm_lane *lane = t->lane;
+    uint64_t watch = PM_OWN(lane->mpi);
+    uint64_t running = now * 2 + 1;
 
+    PM_STORE(lane->mpi, PM_IN_REGISTER(running) - watch);
+    return watch;
+}
+
+PM_INLINE void pm_begin(struct pm_thread *t, struct pm_lane *lane, uint64_t key, uintptr_t frame,
+                        uint64_t now)
+{
     t->frame = frame;
     PM_STORE(lane->key, key);
     PM_STORE(lane->entered, now);
-    PM_STORE(lane->mpi, (now - t->mpi) * 2 + 1);
+    pm_flip_watch(lane, now);
 }
 
 /* Stops the watch and counts the call. */
 struct pm_ended pm_end(struct pm_thread *t, uint64_t now);
 
-/* pm_end in two steps, for a wrapper that then needs no call and saves few registers. The first
- * changes nothing, and returns false if there is more to do than the second does. */
-PM_INLINE bool pm_can_end_quickly(const struct pm_thread *t, uint64_t now, struct pm_ended *ended)
+/* pm_end in the usual case, for a wrapper that then needs no call and saves few registers. `extra`
+ * ticks before the call count as its own. False, with nothing done, in any other case. */
+PM_INLINE bool pm_end_quickly(struct pm_thread *t, struct pm_lane *lane, uint64_t now, uint64_t extra)
 {
-    uint64_t key = PM_LOAD(t->lane->key), entered = PM_LOAD(t->lane->entered);
-    struct pm_counter *counter = &t->lane->counters[pm_first_slot(key)];
+    uint64_t key = PM_OWN(lane->key), ticks = now - PM_OWN(lane->entered);
+    struct pm_counter *counter = &lane->counters[pm_first_slot(key)];
 
-    __asm__("" : "+r"(counter)); /* or the compiler works the address out again for each use */
-    *ended = (struct pm_ended){counter, now - entered, entered - t->mpi};
-    return PM_LIKELY(ended->counter->key == key) && PM_LIKELY(now < t->next_mark) &&
-           PM_LIKELY(ended->ticks <= ended->counter->longest);
-}
-
-PM_INLINE void pm_end_quickly(struct pm_thread *t, struct pm_counter *counter, uint64_t ticks)
-{
-    struct pm_lane *lane = t->lane;
-    uint64_t mpi = t->mpi += ticks;
-
+    if (PM_UNLIKELY(PM_IN_REGISTER(counter)->key != key) || PM_UNLIKELY(now >= t->next_mark) ||
+        PM_UNLIKELY(ticks > counter->longest))
+        return false;
+    pm_flip_watch(lane, now + extra);
     t->frame = 0;
-    PM_STORE(lane->mpi, mpi * 2);
     counter->count++;
-    counter->ticks += ticks;
+    counter->ticks += ticks + extra;
+    return true;
 }
 
 #pragma GCC visibility pop

@@ -2,9 +2,8 @@
 #ifndef PM_WRAPPER_H
 #define PM_WRAPPER_H
 
-#include "lib/monitor/payload.h"
 #include "lib/monitor/poll.h"
-#include "lib/monitor/sync.h"
+#include "lib/monitor/repeat.h"
 
 /* Side by side, and each in as few cache lines as it can be. */
 #define PM_HOT __attribute__((hot, aligned(64)))

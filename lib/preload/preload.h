@@ -16,8 +16,8 @@ extern PM_THREAD_LOCAL struct pm_thread *popmeter_preload_thread;
 extern PM_THREAD_LOCAL const struct pm_lane *popmeter_preload_lane; /* that thread's, or NULL */
 extern PM_THREAD_LOCAL struct pm_note {
     const void *caller; /* of the Fortran binding that is about to call MPI, or NULL */
-    /* The initializing thread, while nothing unusual is to be checked for. A binding clears it. */
-    struct pm_thread *ready;
+    /* This is the initializing thread, with nothing unusual to check for. A binding clears it. */
+    bool ready;
 } popmeter_preload_note;
 
 typedef void (*pm_function)(void);

@@ -56,17 +56,40 @@ class Wrapper:
     def synchronizes(self) -> bool:
         return "sync" in self.call.flags and self.types is not UNDECLARED
 
+    @property
+    def signature(self) -> dict[str, str]:
+        """The members of a pm_signature, for a call that is remembered."""
+        if "hot" not in self.call.flags or self.call.kind == "poll":
+            return {}
+        used = [int(number) for number in re.findall(r"\$(\d+)", self.call.rule)]
+        if not used and not self.synchronizes:
+            return {}
+        members = dict(zip(("count", "type", "rank"), used))
+        members["comm"] = self.types.index("MPI_Comm") + 1
+        return {member: f"a{number}" for member, number in members.items()}
+
     def ending(self) -> list[str]:
-        """What follows a call that is counted, once the clock has been read into `now`."""
-        lines = ["struct pm_ended ended = pm_end(t, now);", "(void)ended;"]
-        if self.rule and not self.call.flags & {"persistent", "frees"}:
+        """What follows a call that is counted."""
+        lines = ["struct pm_ended ended = pm_end(t, pm_now());", "(void)ended;"]
+        moves = self.rule and not self.call.flags & {"persistent", "frees"}
+        alike = ["!status"]
+        if moves:
             lines += [
                 f"struct pm_payload moved = status ? PM_NO_PAYLOAD : {self.rule};",
-                f"pm_count_payload(t, ended.counter, {TRAFFIC[self.call.kind]}, moved);",
+                f"pm_count_payloads(t, ended.counter, {TRAFFIC[self.call.kind]}, moved, 1);",
             ]
+        if moves and self.call.kind == "collective":  # a trace reads their bytes from the counter
+            alike.append("!pm_rank.followed")
         if self.synchronizes:
-            lines.append(f"if ({'moved.bytes > 0' if self.rule else '!status'})")
-            lines.append(f"    pm_synchronized(t, &ended, PM_{self.call.name}, {self.last});")
+            waited = "moved.bytes > 0" if moves else "!status"
+            arguments = f"t, &ended, PM_{self.call.name}, {self.last}, {waited}"
+            lines += [f"bool counts = pm_synchronized({arguments});", "(void)counts;"]
+            alike.append("counts")
+        if self.signature:
+            members = ", ".join(f".{name} = {value}" for name, value in self.signature.items())
+            payload = "moved" if moves else "PM_NO_PAYLOAD"
+            arguments = f"t, ended.counter, (struct pm_signature){{{members}}}, {payload}"
+            lines.append(f"if ({' && '.join(alike)}) pm_remember({arguments});")
         return lines
 
     def general(self) -> list[str]:
@@ -78,50 +101,56 @@ class Wrapper:
             ]
         lines = [f"{self.rule};"] if self.rule and "frees" in self.call.flags else []
         lines += ["struct pm_thread *t = pm_enter(key, frame);", self.forward]
-        lines += ["if (t) {", "uint64_t now = pm_now();", *self.ending(), "}"]
+        lines += ["if (t) {", *self.ending(), "}"]
         if self.rule and "persistent" in self.call.flags:
             lines.append("if (!status && (t = pm_idle_thread()))")
             traffic = TRAFFIC[self.call.kind]
             lines.append(f"    pm_request_made(t, *{self.last}, {traffic}, {self.rule});")
         return lines
 
+    def unless(self, *conditions: str) -> list[str]:
+        failed = " || ".join(f"PM_UNLIKELY(!({condition}))" for condition in conditions)
+        return [f"if ({failed}) goto general;"]
+
+    def timed_forward(self, lane: str) -> list[str]:
+        begin = f"pm_begin(t, {lane}, key, frame, pm_cycle_counter());"
+        return [begin, self.forward, "uint64_t now = pm_cycle_counter();"]
+
     def hot_poll(self) -> list[str]:
         return [
-            "if (t->polling.skip) {",
+            "struct pm_thread *t = popmeter_preload_thread;",
+            *self.unless("pm_is_usual(t)"),
+            "if (PM_LIKELY(t->polling.skip)) {",
             "    pm_untimed_begin(t, key, frame);",
             f"    {self.forward}",
             f"    pm_untimed_end(t, status || {self.rule});",
             "    return status;",
             "}",
-            *self.timed_forward(),
+            *self.timed_forward("t->lane"),
             f"bool found = status || {self.rule};",
             "if (PM_UNLIKELY(found || !pm_spin_quickly(t, now))) pm_poll_end(t, now, found);",
         ]
 
-    def timed_forward(self) -> list[str]:
-        begin = "pm_begin(t, key, frame, pm_cycle_counter());"
-        return [begin, self.forward, "uint64_t now = pm_cycle_counter();"]
-
-    def needed_afterwards(self) -> list[int]:
-        used = self.call.rule + (f" ${len(self.types)}" if self.synchronizes else "")
-        return sorted({int(number) for number in re.findall(r"\$(\d+)", used)})
-
     def hot_call(self) -> list[str]:
-        lines = [*self.timed_forward(), "struct pm_ended ended;"]
-        checks = ["!status"]
-        steps = ["pm_end_quickly(t, ended.counter, ended.ticks);"]
-        if self.synchronizes:
-            checks.append(f"pm_can_synchronize_quickly(t, {self.last})")
-            steps.insert(0, f"pm_synchronize_quickly(&ended, PM_{self.call.name});")
-        if self.rule:
-            lines.append("struct pm_payload moved;")
-            checks.append(self.rule.replace("(", "_quickly(&moved, ", 1))
-            traffic = TRAFFIC[self.call.kind]
-            steps.insert(0, f"pm_count_payload_inline(t, ended.counter, {traffic}, moved);")
-        checks.append("pm_can_end_quickly(t, now, &ended)")
-        needed = "".join(f", a{number}" for number in self.needed_afterwards())
-        lines.append(f"if (PM_UNLIKELY(!({' && '.join(checks)})))")
-        return [*lines, f"    return ending_{self.name}(t, now, status{needed});", *steps]
+        lines = ["struct pm_thread *t = &pm_first_thread;", *self.unless("pm_is_ready()")]
+        timed = self.timed_forward("pm_rank.page->lanes")
+        if not self.signature:
+            return [*lines, *timed, "if (!pm_end_quickly(t, t->lane, now, 0)) pm_end(t, now);"]
+        read = {"comm": "PM_LOAD", "type": "PM_OWN"}
+        same = [
+            f"{read[name]}(repeat->{name}) == (uintptr_t){value}"
+            if name in read
+            else f"repeat->{name} == {value}"
+            for name, value in self.signature.items()
+        ]
+        rank = self.signature.get("rank", 0)
+        return [
+            *lines,
+            f"struct pm_repeat *repeat = pm_repeat_for(pm_rank.page, key, {rank});",
+            *self.unless("repeat->key == key", *same),
+            *timed,
+            f"status = pm_repeat_end(status, repeat, now, {int(self.synchronizes)});",
+        ]
 
     def source(self) -> str:
         head = f"static int wrap_{self.name}({self.parameters})"
@@ -131,23 +160,15 @@ class Wrapper:
         ]
         if "hot" not in self.call.flags:
             return function(head, where + self.general())
-
-        poll, apart = self.call.kind == "poll", "__attribute__((noinline)) static int"
-        text = function(
-            f"{apart} general_{self.name}({self.parameters}, uint64_t key, uintptr_t frame)",
-            self.general(),
-        )
-        if not poll:
-            needed = "".join(f", {self.types[n - 1]} a{n}" for n in self.needed_afterwards())
-            parameters = f"struct pm_thread *t, uint64_t now, int status{needed}"
-            text += function(f"{apart} ending_{self.name}({parameters})", self.ending())
-        gate = [
-            f"struct pm_thread *t = {'popmeter_preload_thread' if poll else 'pm_ready_thread()'};",
-            f"if (PM_UNLIKELY({'!pm_is_usual(t)' if poll else '!t'}))",
-            f"    return general_{self.name}({self.arguments}, key, frame);",
+        apart = f"general_{self.name}({self.parameters}, uint64_t key, uintptr_t frame)"
+        body = self.hot_poll() if self.call.kind == "poll" else self.hot_call()
+        body += [
+            "return status;",
+            'general: __asm__ volatile("" : "+r"(key)); /* keeps what follows off the usual path */',
+            f"status = general_{self.name}({self.arguments}, key, pm_frame());",
         ]
-        body = self.hot_poll() if poll else self.hot_call()
-        return text + function(f"PM_HOT {head}", where + gate + body)
+        general = function(f"__attribute__((noinline)) static int {apart}", self.general())
+        return general + function(f"PM_HOT {head}", where + body)
 
 
 def function(head: str, lines: list[str]) -> str:
