@@ -19,7 +19,7 @@ extern struct pm_rank {
     _Atomic uintptr_t unusual; /* stopped, or on another clock than the counter */
     bool measuring;            /* from MPI_Init to MPI_Finalize, paused or not */
     bool followed;             /* by a layer, which needs each call timed and counted at once */
-    bool concurrent; /* MPI_THREAD_MULTIPLE */
+    bool concurrent;           /* MPI_THREAD_MULTIPLE */
     enum pm_clock_kind clock;
     struct pm_page *page;
     const struct pm_preload *preload;

@@ -5,7 +5,8 @@
  * about as long as so many polls do is MPI time. If it took longer, the excess may have been work
  * or a slow poll. It stays useful, and every poll is timed for long enough afterwards that all such
  * excess is at most a hundredth of the run. That ends early if the timing shows work of about that
- * length between the polls, and no slow poll: the next few excesses like it are then taken for work.
+ * length between the polls, and no slow poll: the next few excesses like it are then taken for
+ * work.
  */
 #include "lib/monitor/poll.h"
 
@@ -144,7 +145,8 @@ void pm_poll_end(struct pm_thread *t, uint64_t now, bool found)
         return;
     }
     PM_STORE(lane->polled, now);
-    if (ended.ticks <= pm_quick_limit && PM_UNLIKELY(++p->trust > PM_POLLS_TRUSTED - PM_POLLS_LEARNED))
+    if (ended.ticks <= pm_quick_limit &&
+        PM_UNLIKELY(++p->trust > PM_POLLS_TRUSTED - PM_POLLS_LEARNED))
         plan_batch(p, ended.ticks, gap);
 }
 

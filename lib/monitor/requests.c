@@ -90,7 +90,7 @@ struct pm_payload pm_started(struct pm_thread *t, int count, const MPI_Request *
         const struct entry *entry = &table[place_of(requests[i])];
         if (entry->request)
             pm_count_payloads(t, counter, entry->kind,
-                                    (struct pm_payload){entry->bytes, entry->peer}, 1);
+                              (struct pm_payload){entry->bytes, entry->peer}, 1);
     }
     unlock();
     return PM_NO_PAYLOAD;

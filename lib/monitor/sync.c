@@ -4,7 +4,8 @@ struct pm_syncs pm_syncs = {.left = 1};
 static uint64_t next_k = 1; /* of the collective at which pm_syncs.left runs out */
 static uint64_t origin;     /* the tick at which the rank's time reads zero */
 
-/* The time in those that count is a function's total less that in its other calls, which are rare. */
+/* The time in those that count is a function's total less that in its other calls, which are rare.
+ */
 static bool has_counted[PM_CALLS];
 static uint64_t other_ticks[PM_CALLS];
 

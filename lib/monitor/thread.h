@@ -54,8 +54,8 @@ struct pm_thread {
     const struct pm_site *sites;
     uint64_t next_mark; /* the tick of the next point of the timeline */
     struct pm_polling polling;
-    uintptr_t binding;   /* where the last call from Fortran returned to */
-    bool initializing;   /* it called MPI_Init */
+    uintptr_t binding; /* where the last call from Fortran returned to */
+    bool initializing; /* it called MPI_Init */
     bool taken;
     struct pm_thread *next;
     struct pm_known_type types[PM_HANDLES];

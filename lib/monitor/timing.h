@@ -15,7 +15,11 @@
 #define PM_INLINE static inline __attribute__((always_inline))
 
 /* Keeps the compiler from taking a value apart into more instructions. */
-#define PM_IN_REGISTER(variable) ({ __asm__("" : "+r"(variable)); variable; })
+#define PM_IN_REGISTER(variable)                                                                   \
+    ({                                                                                             \
+        __asm__("" : "+r"(variable));                                                              \
+        variable;                                                                                  \
+    })
 
 /* The stack pointer of whoever called the function that this is inlined into. */
 PM_INLINE uintptr_t pm_frame(void)
@@ -99,7 +103,8 @@ struct pm_ended pm_end(struct pm_thread *t, uint64_t now);
 
 /* pm_end in the usual case, for a wrapper that then needs no call and saves few registers. `extra`
  * ticks before the call count as its own. False, with nothing done, in any other case. */
-PM_INLINE bool pm_end_quickly(struct pm_thread *t, struct pm_lane *lane, uint64_t now, uint64_t extra)
+PM_INLINE bool pm_end_quickly(struct pm_thread *t, struct pm_lane *lane, uint64_t now,
+                              uint64_t extra)
 {
     uint64_t key = PM_OWN(lane->key), ticks = now - PM_OWN(lane->entered);
     struct pm_counter *counter = &lane->counters[pm_first_slot(key)];

@@ -81,11 +81,12 @@ static word do_nothing(word argument)
 
 static waiting_function *next_wait(enum pm_gomp_entry entry, const void *caller)
 {
+    /* This library's code lies between these two. */
     extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-    extern const char __etext[] __attribute__((visibility("hidden")));
+    extern const char _DYNAMIC[] __attribute__((visibility("hidden")));
 
     /* A body that ends in this call jumps here, and so seems to call from pm_gomp_run. */
-    if ((const char *)caller >= __ehdr_start && (const char *)caller < __etext)
+    if ((const char *)caller >= __ehdr_start && (const char *)caller < _DYNAMIC)
         caller = running;
     void *next = pm_runtime_function(pm_runtime_of(caller), entry, caller);
     return next ? (waiting_function *)next : do_nothing;

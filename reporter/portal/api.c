@@ -15,8 +15,7 @@ enum { PAGE_ROWS = 50, RUNS_OF_JOB_ROWS = 1000, RANKING_ROWS = 20 };
 
 json_t *pm_portal_bands(const struct pm_config *config)
 {
-    return json_pack("{sf sf}", "good", config->bands.good, "fair",
-                     config->bands.fair);
+    return json_pack("{sf sf}", "good", config->bands.good, "fair", config->bands.fair);
 }
 
 struct pm_reply pm_post_run(struct pm_request *request)
@@ -117,6 +116,7 @@ struct pm_reply pm_get_run(struct pm_request *request)
     request->filter.run_id = strrchr(request->path, '/') + 1;
     int found = pm_runs_read(request->portal->store, &request->filter, conclude, &reading, &error);
     if (found != 1)
-        return pm_reply_error(found ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_NOT_FOUND, error.text);
+        return pm_reply_error(found ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_NOT_FOUND,
+                              error.text);
     return pm_reply_text(MHD_HTTP_OK, PM_JSON_TYPE, reading.text);
 }

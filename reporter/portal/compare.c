@@ -20,9 +20,9 @@ struct gathering {
 
 static void gather(json_t *report, void *context)
 {
-    static const char *const keys[] = {"schema", "run_id",   "status",     "started_unix_s", "ranks",
-                                       "nodes",  "coverage", "executable", "job",            "split",
-                                       "cores",  "bands",    "regions",    "launcher_tasks"};
+    static const char *const keys[] = {
+        "schema",     "run_id", "status", "started_unix_s", "ranks", "nodes",   "coverage",
+        "executable", "job",    "split",  "cores",          "bands", "regions", "launcher_tasks"};
     struct gathering *gathering = context;
     json_t *kept = json_object(), *regions = json_object_get(report, "regions");
 
@@ -40,7 +40,8 @@ static void gather(json_t *report, void *context)
 static unsigned gather_all(const struct pm_request *request, char *list,
                            struct gathering *gathering, struct pm_error *error)
 {
-    for (char *item; (item = strsep(&list, ",")) && json_array_size(gathering->reports) <= RUNS_MAX;) {
+    for (char *item;
+         (item = strsep(&list, ",")) && json_array_size(gathering->reports) <= RUNS_MAX;) {
         struct pm_filter filter = request->filter;
 
         filter.run_id = strsep(&item, ":");

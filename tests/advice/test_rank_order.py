@@ -85,7 +85,9 @@ def test_hidden_groups_are_found_and_the_files_agree(lab, ranks, per_node):
     assert kept(links, groups) >= 0.95 * kept(links, hidden)
 
     hosts = lab.popmeter("report", saved(lab, report), "--format", "hostfile").stdout.split()
-    assert [[r for r in range(ranks) if hosts[r] == f"n{i + 1}"] for i in range(len(groups))] == groups
+    assert [
+        [r for r in range(ranks) if hosts[r] == f"n{i + 1}"] for i in range(len(groups))
+    ] == groups
     lines = lab.popmeter("report", "made.json", "--format", "rank-order").stdout.splitlines()
     assert [list(map(int, line.split(","))) for line in lines if line[0] != "#"] == groups
 

@@ -30,7 +30,11 @@ def with_region(report, name, useful, elapsed):
 
 
 def test_strong_scaling_against_the_smallest_run(lab):
-    runs = [plain_report([30.0] * 8, 40), plain_report([90.0] * 2), plain_report([50.0, 40.0] * 2, 60)]
+    runs = [
+        plain_report([30.0] * 8, 40),
+        plain_report([90.0] * 2),
+        plain_report([50.0, 40.0] * 2, 60),
+    ]
     table = compared(lab, runs)
     assert table["scaling"] == "strong"
     assert [run["name"] for run in table["runs"]] == ["1.json", "2.json", "0.json"]

@@ -42,7 +42,9 @@ def test_a_user_learns_nothing_of_another_on_any_route(portal):
         assert portal.ask("compare", "alice", runs=runs).status == 404
     for route in ("runs", "runs/secret-run", "jobs", "jobs.csv", "history"):
         assert portal.ask(route, "alice", user="secret-user").status == 403
-    assert [portal.ask(route, "alice").status for route in ("overview", "overview.csv")] == [403] * 2
+    assert [portal.ask(route, "alice").status for route in ("overview", "overview.csv")] == [
+        403
+    ] * 2
     assert b"secret" not in portal.request("GET", "/metrics").body
 
 
@@ -58,7 +60,9 @@ def test_a_user_without_jobs_sees_none_and_ownerless_runs_are_for_staff(portal):
 def test_staff_are_named_or_in_a_group(lab):
     with Portal(lab, staff="erin, @nogroup,@no-such-group") as portal:
         post_two_users(portal)
-        staff = {name: portal.get("session", name)["staff"] for name in ("erin", "nobody", "daemon")}
+        staff = {
+            name: portal.get("session", name)["staff"] for name in ("erin", "nobody", "daemon")
+        }
         assert staff == {"erin": True, "nobody": True, "daemon": False}
         assert not portal.get("session", "@nogroup")["staff"]
         assert portal.get("overview", "nobody")["totals"]["jobs"] == 2
@@ -128,7 +132,10 @@ def test_a_login_link_begins_one_session(lab, munge):
         assert portal.request("HEAD", f"/login?token={token}").status == 405
 
         answer, session = follow(portal, link + "&job=1%0D%0Aa:b&cluster=lab")
-        assert (answer.status, answer.headers["Location"]) == (303, "./?job=1%0D%0Aa%3Ab&cluster=lab")
+        assert (answer.status, answer.headers["Location"]) == (
+            303,
+            "./?job=1%0D%0Aa%3Ab&cluster=lab",
+        )
         assert answer.headers["Set-Cookie"].endswith("; HttpOnly; SameSite=Lax")
         assert status_of(portal, session, "runs/own") == 200
         assert status_of(portal, session, "runs/secret-run") == 404

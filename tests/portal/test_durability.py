@@ -1,4 +1,4 @@
-"""Nothing that was acknowledged is lost: kills, full disks, backups, retention and old databases."""
+"""Nothing acknowledged is lost: kills, full disks, backups, retention and old databases."""
 
 import http.client
 import itertools
@@ -172,7 +172,10 @@ def test_a_database_of_version_1_is_served_for_ever(lab):
     with Portal(lab) as portal:
         killed = portal.get("runs/killed")
         assert (killed["status"], killed["nodes"], killed["coverage"]["ranks"]) == ("partial", 2, 4)
-        assert [run["run_id"] for run in portal.get("runs", "alice", job="7_3")["runs"]] == ["a", "b"]
+        assert [run["run_id"] for run in portal.get("runs", "alice", job="7_3")["runs"]] == [
+            "a",
+            "b",
+        ]
         ranking = {row["name"]: row["core_hours"] for row in portal.get("overview")["applications"]}
         assert ranking == {"mesh": 2, "solve": 6, "app": 8}
         assert portal.get("runs/lone", "bob")["status"] == "running"

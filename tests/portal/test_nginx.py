@@ -23,7 +23,15 @@ def password(user, word="sesame"):
 
 
 def write_configuration(folder, port, portal):
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "portal.key"]
+    key = [
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-keyout",
+        "portal.key",
+    ]
     name = ["-subj", "/CN=portal", "-addext", "subjectAltName=IP:127.0.0.1"]
     argv = ["openssl", "req", "-x509", *key, *name, "-out", "portal.crt"]
     subprocess.run(argv, cwd=folder, check=True, capture_output=True)

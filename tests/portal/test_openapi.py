@@ -66,7 +66,9 @@ def call(portal, method, path, operation, headers, query="", body=None):
 
 
 def test_the_file_and_the_server_have_the_same_routes_and_parameters(spec, portal):
-    table = re.findall(r'\{"([A-Z]+)",\s+"(/[^"]*)"', (TOP / "reporter/portal/routes.c").read_text())
+    table = re.findall(
+        r'\{"([A-Z]+)",\s+"(/[^"]*)"', (TOP / "reporter/portal/routes.c").read_text()
+    )
     described = {(m, path.replace("{run_id}", "*")) for m, path, _ in operations(spec)}
     assert set(table) == described | {("GET", "/"), ("GET", "/assets/*")}
     for method, path, operation in operations(spec):

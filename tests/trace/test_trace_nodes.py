@@ -19,7 +19,13 @@ def cluster(prefix):
 
 def srun(cluster, lab, mpi, ranks, *words):
     folder = cluster.home() / f"{mpi}-{words[0]}"
-    options = ["-N2", "--kill-on-bad-exit", f"-n{ranks}", MPI_OPTION[mpi], f"--popmeter-trace={folder}"]
+    options = [
+        "-N2",
+        "--kill-on-bad-exit",
+        f"-n{ranks}",
+        MPI_OPTION[mpi],
+        f"--popmeter-trace={folder}",
+    ]
     program = cluster.share(patterns(lab, mpi))
     run = cluster.run("srun", *options, program, *words, POPMETER_OUTPUT=f"{folder}.json")
     return run, folder

@@ -164,7 +164,7 @@ class Wrapper:
         body = self.hot_poll() if self.call.kind == "poll" else self.hot_call()
         body += [
             "return status;",
-            'general: __asm__ volatile("" : "+r"(key)); /* keeps what follows off the usual path */',
+            'general: __asm__ volatile("" : "+r"(key)); /* keeps the rest off the usual path */',
             f"status = general_{self.name}({self.arguments}, key, pm_frame());",
         ]
         general = function(f"__attribute__((noinline)) static int {apart}", self.general())

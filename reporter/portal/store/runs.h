@@ -9,7 +9,8 @@ json_t *pm_runs_list(struct pm_store *store, const struct pm_filter *filter,
                      struct pm_error *error);
 
 /* Shows `use` the report of the first stored run that matches. The report counts against the
- * memory budget until `use` returns. 1 if there was such a run, 0 if not, -1 on failure; both of these fill `error`. */
+ * memory budget until `use` returns. 1 if there was such a run, 0 if not, -1 on failure; both of
+ * these fill `error`. */
 typedef void pm_report_user(json_t *report, void *context);
 int pm_runs_read(struct pm_store *store, const struct pm_filter *filter, pm_report_user *use,
                  void *context, struct pm_error *error);
