@@ -11,7 +11,7 @@ CLUSTER_PACKAGES=(slurm-wlm munge iproute2)
 TEST_PACKAGES=(
     python3-pytest python3-jsonschema python3-yaml python3-selenium python3-mpi4py libcmocka-dev
     g++ clang libomp-dev cmake git binutils strace procps locales man-db openssl libjson-c-dev
-    hpcc lammps lammps-examples scalapack-mpi-test lmod tmux prometheus sqlite3 otf2-tools
+    hpcc lammps lammps-examples scalapack-mpi-test lmod tmux prometheus sqlite3 otf2-tools vite
     chromium chromium-driver fonts-dejavu-core nginx-light mypy
 )
 

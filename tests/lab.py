@@ -24,6 +24,10 @@ os.environ.update(
     OMPI_MCA_pml="ob1",
     OMPI_MCA_btl="self,vader",
 )
+# A shell's background job ignores these, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def launcher(mpi, ranks=2):

@@ -53,7 +53,7 @@ static inline uint64_t pm_ticks(double ns)
 /* clang-format on */
 
 extern struct pm_mpi {
-#define PM_MEMBER(name) __typeof__(PMPI_##name) *name;
+#define PM_MEMBER(name) __typeof__(PMPI_##name) *(name);
     PM_OWN_CALLS(PM_MEMBER)
 #undef PM_MEMBER
     /* Use these: in Open MPI, MPI_COMM_WORLD and its like are symbols that we do not link. */

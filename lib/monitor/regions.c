@@ -91,6 +91,7 @@ static void refused(int code, uint64_t count)
 static inline void read_totals(const struct pm_page *page, int64_t totals[PM_TOTALS])
 {
     for (int tries = 0; tries < READ_TRIES; tries++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a rank with regions has a page */
         uint64_t before = page->lanes[0].mpi;
         pm_page_totals(page, pm_now(), totals);
         if (PM_LIKELY(page->lanes[0].mpi == before))

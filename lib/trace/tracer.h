@@ -33,7 +33,7 @@ extern struct pm_tracer {
     pthread_mutex_t lock; /* for the tables of handles, if `concurrent` */
     MPI_Comm world, comm_null;
     struct {
-#define PM_MEMBER(name) __typeof__(PMPI_##name) *name;
+#define PM_MEMBER(name) __typeof__(PMPI_##name) *(name);
         PM_TRACER_CALLS(PM_MEMBER)
 #undef PM_MEMBER
     } mpi;

@@ -114,18 +114,17 @@ static void even_out(const struct adjacency *lists, int ranks, int nodes, const 
 
 bool pm_partition(const struct pm_graph *graph, int nodes, const int *room, int *node_of)
 {
-    struct adjacency lists = {.neighbour = calloc(2 * (size_t)graph->count, sizeof(idx_t)),
-                              .weight = calloc(2 * (size_t)graph->count, sizeof(idx_t))};
-    bool done = lists.neighbour && lists.weight;
+    size_t ends = 2 * (size_t)graph->count;
+    idx_t *memory = calloc(2 * ends, sizeof *memory);
 
-    if (done) {
-        list_neighbours(graph, &lists);
-        done = call_metis(&lists, graph->ranks, nodes, room, node_of);
-    }
+    if (!memory)
+        return false;
+    struct adjacency lists = {.neighbour = memory, .weight = memory + ends};
+    list_neighbours(graph, &lists);
+    bool done = call_metis(&lists, graph->ranks, nodes, room, node_of);
     if (done)
         even_out(&lists, graph->ranks, nodes, room, node_of);
-    free(lists.neighbour);
-    free(lists.weight);
+    free(memory);
     return done;
 }
 #else

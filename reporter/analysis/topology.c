@@ -98,6 +98,8 @@ void pm_topology_attach_ranks(json_t *report, const struct pm_page *const *pages
         const struct pm_page *page = pages[i];
         struct pm_cpus cpus = {0};
 
+        if (!pm_page_is_measured(page))
+            continue;
         memcpy(cpus.words, page->cpus, sizeof page->cpus);
         json_array_append_new(rows, json_pack("{si ss% si so}", "rank", page->rank, "host",
                                               page->host, strnlen(page->host, PM_HOST), "threads",

@@ -38,7 +38,8 @@ static void check_exclusion(const char *path)
     const char *list = own || !config ? own : config->monitor.exclude;
     char real[PATH_MAX];
 
-    if (pm_is_excluded(list, path) || (realpath(path, real) && pm_is_excluded(list, real)))
+    if (list &&
+        (pm_is_excluded(list, path) || (realpath(path, real) && pm_is_excluded(list, real))))
         pm_finding(PM_PROBLEM, "Set POPMETER_EXCLUDE to a list without it.",
                    "%s is excluded by %s: %s", path, own ? "POPMETER_EXCLUDE" : config->path, list);
     pm_config_free(config);

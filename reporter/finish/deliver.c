@@ -152,6 +152,7 @@ static json_t *complete_report(const struct pm_run *run, const struct pm_deliver
     pm_profile_attach(report, run->path);
     attach_trace(report, run, delivery);
     pm_topology_attach(report);
+    pm_topology_attach_ranks(report, run->set.pages, run->set.count);
     pm_report_conclude(report, config);
     return report;
 }

@@ -26,16 +26,17 @@ static int open_root(const char *base, char path[PATH_MAX])
 
 static void describe(struct pm_run *run)
 {
-    const struct pm_page *lowest = run->set.pages[0], *speaker = NULL;
+    const struct pm_page *lowest = run->set.pages[0];
     struct pm_run_info *info = &run->info;
 
+    *info = lowest->run;
     for (int i = 0; i < run->set.count; i++) {
         run->alive |= run->set.alive[i];
-        if (!speaker && pm_page_is_measured(run->set.pages[i]))
-            speaker = run->set.pages[i];
+        if (!run->measured && pm_page_is_measured(run->set.pages[i])) {
+            run->measured = true;
+            *info = run->set.pages[i]->run;
+        }
     }
-    run->measured = speaker != NULL;
-    *info = (speaker ? speaker : lowest)->run;
     END_TEXT(info->executable), END_TEXT(info->job), END_TEXT(info->step);
     END_TEXT(info->output), END_TEXT(info->handover), END_TEXT(info->trace);
 

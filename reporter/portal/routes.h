@@ -9,9 +9,9 @@ struct pm_route {
     const char *path; /* a final "*" stands for one more segment */
     const char *name; /* in /metrics */
     enum pm_audience audience;
+    bool takes_body;
     const char *parameters; /* that it takes; NULL if it ignores the query */
     pm_handler *handle;
-    bool takes_body;
 };
 
 /* Never NULL: what matches nothing gets a route that says so. */

@@ -67,7 +67,8 @@ static bool grow_body(struct exchange *exchange, size_t needed)
 
     capacity = capacity > PM_REPORT_BYTES_MAX ? PM_REPORT_BYTES_MAX : capacity;
     size_t added = capacity - exchange->capacity;
-    bool fits = (buffered += added) <= (capacity > SMALL_BODY ? ROOM_FOR_LARGE : ROOM);
+    bool fits = atomic_fetch_add(&buffered, added) + added <=
+                (capacity > SMALL_BODY ? ROOM_FOR_LARGE : ROOM);
     char *larger = fits ? realloc(exchange->request.body, capacity) : NULL;
 
     exchange->capacity = capacity;

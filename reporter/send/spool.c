@@ -213,6 +213,8 @@ static int open_log(const struct pm_spool *spool)
 static int drop_excess(const struct pm_spool *spool, struct pm_spool_list *list,
                        struct pm_error *error)
 {
+    if (!list->entries)
+        return 0;
     struct share *shares = calloc(list->count + 1, sizeof *shares);
     size_t users = 0, dropped = 0;
 

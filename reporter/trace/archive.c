@@ -71,7 +71,7 @@ static int find_latest(const char *raw, char run[NAME_MAX + 1], struct pm_error 
     if (count < 0)
         return pm_fail(error, "no trace in %s: %m", raw);
     for (int i = 0; i < count; i++) {
-        struct pm_trace_header header;
+        struct pm_trace_header header = {0};
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/%s/0.0", raw, entries[i]->d_name);
         int64_t started = read_header(path, &header, error) > 0 ? header.first.ns : 0;

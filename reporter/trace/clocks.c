@@ -53,7 +53,7 @@ static void find_nodes(struct pm_archive *archive)
         if (n == archive->nodes.count || strcmp(archive->nodes.at[n].host, host) != 0)
             for (n = 0; n < archive->nodes.count && strcmp(archive->nodes.at[n].host, host) != 0;)
                 n++;
-        if (n == baselines.count) {
+        if (n >= baselines.count) {
             PM_APPEND(archive->nodes, (struct pm_node){.host = host});
             PM_APPEND(baselines, -1);
         } else {
@@ -169,25 +169,38 @@ void pm_clocks_note(const struct pm_archive *archive, struct pm_map *precedences
         *least = effect - cause;
 }
 
+/* Raises the shifts until no message of the segment, or with -1 of the run, arrives before it was
+ * sent. False if they contradict each other. */
+static bool satisfy(const struct pm_map *precedences, int segment, int64_t *shifts)
+{
+    bool moved = true;
+
+    for (int sweep = 0; moved && sweep < SWEEPS; sweep++) {
+        moved = false;
+        for (int64_t *least = NULL; (least = pm_map_next(precedences, least));) {
+            const struct pm_map_key *key = (const struct pm_map_key *)least - 1;
+            int64_t needed = shifts[key->a >> 32] - *least;
+            if ((segment < 0 || key->b == (uint64_t)segment) && shifts[(uint32_t)key->a] < needed) {
+                shifts[(uint32_t)key->a] = needed < INT64_MAX / 8 ? needed : INT64_MAX / 8;
+                moved = true;
+            }
+        }
+    }
+    return !moved;
+}
+
 void pm_clocks_correct(struct pm_archive *archive, struct pm_map *precedences)
 {
     int64_t *shifts = PM_NEW(int64_t, archive->nodes.count);
     int64_t(*found)[PM_CLOCK_SEGMENTS] = pm_must(calloc(archive->nodes.count, sizeof *found));
 
+    /* Without barriers, a steady offset that suits all messages is nearer than each segment's own.
+     */
+    if (!archive->clocks_compared && !satisfy(precedences, -1, shifts))
+        memset(shifts, 0, archive->nodes.count * sizeof *shifts);
     /* From the end, where the barriers were. Each segment starts from the one after it. */
     for (int segment = PM_CLOCK_SEGMENTS - 1; segment >= 0; segment--) {
-        bool moved = true;
-        for (int sweep = 0; moved && sweep < SWEEPS; sweep++) {
-            moved = false;
-            for (int64_t *least = NULL; (least = pm_map_next(precedences, least));) {
-                const struct pm_map_key *key = (const struct pm_map_key *)least - 1;
-                int64_t needed = shifts[key->a >> 32] - *least;
-                if (key->b == (uint64_t)segment && shifts[(uint32_t)key->a] < needed) {
-                    shifts[(uint32_t)key->a] = needed < INT64_MAX / 8 ? needed : INT64_MAX / 8;
-                    moved = true;
-                }
-            }
-        }
+        satisfy(precedences, segment, shifts);
         for (size_t n = 0; n < archive->nodes.count; n++)
             found[n][segment] = shifts[n] - shifts[0];
     }

@@ -40,7 +40,8 @@ static enum flow flow_of(const struct pm_part *part)
 static int world_rank(const struct pm_gathering *g, int member)
 {
     int first = g->groups[0]->size;
-    return member < first ? g->groups[0]->ranks[member] : g->groups[1]->ranks[member - first];
+    return member < first || !g->groups[1] ? g->groups[0]->ranks[member]
+                                           : g->groups[1]->ranks[member - first];
 }
 
 static struct pm_gathering *find(struct pm_engine *e, uint32_t comm, const uint64_t *number)

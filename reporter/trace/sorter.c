@@ -1,6 +1,7 @@
 /* Sorted runs go into one file, and are merged through slices of the memory that they came from. */
 #include "reporter/trace/sorter.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -115,6 +116,7 @@ static void merge(struct pm_sorter *sorter, void (*take)(void *, const void *), 
     }
     for (uint64_t taken = 1; heap.count > 0 && !sorter->error; taken++) {
         struct run *run = &runs[heap.items[0]];
+        assert(run->entry);
         take(context, run->entry + sizeof(int64_t));
         run->entry += sorter->size;
         if (refill(sorter, run, slice))

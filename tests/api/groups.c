@@ -3,7 +3,7 @@
 
 int main(void)
 {
-    static const double ms[] = {10, 30, 50, 110};
+    static const double ms[] = {60, 180, 300, 660};
     popmeter_metrics_t m = POPMETER_METRICS_INIT;
     popmeter_region_t *solve = popmeter_region("solve");
     struct truth truth = {0};

@@ -79,7 +79,9 @@ def test_switched_off(lab, mpi, manners):
 
 def test_spawn(lab, mpi, manners):
     argv = [*launcher(mpi, 1), manners, "spawns"]
-    before, after = lab.bare(argv), lab.monitored(argv)
+    # Open MPI's shared memory does not reach another world.
+    env = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+    before, after = lab.bare(argv, **env), lab.monitored(argv, **env)
     # Debian's MPICH cannot spawn, and must fail in the same way.
     assert (after.stdout, after.status == 0) == (before.stdout, before.status == 0)
     if mpi == "openmpi":

@@ -70,7 +70,13 @@ def assert_fortran_is_counted(lab, argv):
     assert (run.calls("bytes")["MPI_Allreduce"], run.calls("bytes")["MPI_Send"]) == (120, 80)
     source = (TESTS / "mpi/bindings.F90").read_text().splitlines()
     for site in run.report["sites"]:
-        assert site["file"] == "bindings.F90" and site["call"] in source[site["line"] - 1]
+        assert site["file"] == "bindings.F90"
+        if site["call"] == "MPI_Barrier":
+            # Through a module, gfortran's own table files this call under the loop's last line.
+            words = ["addr2line", "-e", argv[-1], hex(site["offset"] - 1)]
+            assert site["line"] == int(re.search(r"F90:(\d+)", lab.bare(words).stdout)[1])
+        else:
+            assert site["call"] in source[site["line"] - 1]
 
 
 @pytest.mark.parametrize("binding", ["MPIF_H", "MODULE", "F08"])

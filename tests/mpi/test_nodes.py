@@ -12,7 +12,9 @@ def on_two_nodes(mpi, slots=1):
     hosts = f"one:{slots},two:{slots}"
     if mpi == "mpich":
         start = ["mpiexec.mpich", "-launcher", "ssh", "-launcher-exec", SHELL, "-hosts", hosts]
-        return [*start, "-localhost", "127.0.0.1", "-genv", "UCX_TLS", "sm,self"]
+        # UCX warns of an abandoned request, by default on stdout: a limit in docs/monitor.md.
+        ucx = ["-genv", "UCX_TLS", "sm,self", "-genv", "UCX_LOG_FILE", "stderr"]
+        return [*start, "-localhost", "127.0.0.1", *ucx]
     settings = {
         "plm_rsh_agent": SHELL,
         "plm_rsh_no_tree_spawn": 1,

@@ -8,12 +8,13 @@
 #include <string.h>
 #include <time.h>
 
-enum { UNIT = 100000 };
+enum { UNIT = 250000 };
 static double spent[3];
 
+/* Each step needs the last one's product, so it takes the same few cycles wherever it stands. */
 #define SPIN(units)                                                                                \
-    for (volatile long left = (long)(units)*UNIT; left > 0;)                                       \
-    left = left - 1
+    for (unsigned long left = (unsigned long)(units)*UNIT, x = left; left > 0; left--)             \
+    __asm__ volatile("" : "=r"(x) : "0"(x * x + 1))
 
 static double cpu_time(void)
 {

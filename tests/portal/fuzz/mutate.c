@@ -90,7 +90,7 @@ static json_t *odd_text(uint64_t *chance, const json_t *old)
     const char *piece = json_string_length(old) && below(chance, 2) ? json_string_value(old) : "界";
     size_t size = strlen(piece), used = 0;
     for (size_t room = (size_t)32 << below(chance, 8); used + size <= room; used += size)
-        memcpy(longer + used, piece, size);
+        mempcpy(longer + used, piece, size);
     return json_stringn(longer, used);
 }
 

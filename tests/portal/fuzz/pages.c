@@ -23,8 +23,8 @@
 enum { PAGES_MAX = 8, WORDS = sizeof(struct pm_page) / sizeof(uint32_t) };
 
 static struct victim {
-    uint32_t *words;
     struct pm_page sound;
+    uint32_t *words;
     uint32_t used[WORDS], used_count; /* the words that are not zero */
 } victims[PAGES_MAX];
 
