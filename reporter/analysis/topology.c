@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "lib/model/page.h"
+#include "lib/model/summary.h"
 #include "reporter/analysis/bindings.h"
 #include "reporter/report/report.h"
 
