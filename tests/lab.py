@@ -24,6 +24,9 @@ os.environ.update(
     OMPI_MCA_pml="ob1",
     OMPI_MCA_btl="self,vader",
 )
+if SANITIZER == "thread":
+    # UCX's hook on madvise crashes ThreadSanitizer when a thread ends, with no monitor loaded.
+    os.environ["UCX_MEM_EVENTS"] = "no"
 # A shell's background job ignores these, and so would the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
@@ -105,6 +108,8 @@ class Lab:
         if not program.exists():
             program.parent.mkdir(exist_ok=True)
             sanitize = [f"-fsanitize={SANITIZER}"] if SANITIZER else []
+            if "address" in SANITIZER:
+                sanitize += ["-Wl,--export-dynamic-symbol=__lsan_*", TESTS / "no_leak_check.c"]
             argv = [compiler, "-O2", "-g", f"-I{TESTS}", *sanitize, source, "-o", program, *flags]
             done = subprocess.run(argv, cwd=program.parent, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
