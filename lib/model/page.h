@@ -182,7 +182,7 @@ struct pm_page {
     char host[PM_HOST];
     struct pm_run_info run;
 
-    double ns_per_tick;
+    _Atomic double ns_per_tick; /* refined at the end, while other threads may poll */
     double call_cost_ns, untimed_cost_ns, setup_ns; /* the monitor's own */
     pm_watch elapsed;       /* runs from MPI_Init to MPI_Finalize, except while paused */
     _Atomic uint64_t ended; /* the tick of a death before MPI_Finalize; whoever sees it stamps it */

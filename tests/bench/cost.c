@@ -28,7 +28,8 @@ static double median_ns(double *seconds)
     return seconds[ROUNDS / 2] * 1e9 / (double)calls;
 }
 
-#define MEASURE(name, ...)                                                                         \
+#define MEASURE(name, ...) MEASURE_AS(#name, name, __VA_ARGS__)
+#define MEASURE_AS(label, name, ...)                                                               \
     do {                                                                                           \
         __typeof__(name) *own = dlsym(library, "P" #name);                                         \
         double reads[ROUNDS], added[ROUNDS];                                                       \
@@ -48,7 +49,7 @@ static double median_ns(double *seconds)
             added[round] = now() - t2 - (t1 - t0);                                                 \
             reads[round] = t2 - t1 - (t1 - t0);                                                    \
         }                                                                                          \
-        printf("cost %s %.2f %.2f\n", #name, median_ns(reads), median_ns(added));                  \
+        printf("cost %s %.2f %.2f\n", label, median_ns(reads), median_ns(added));                  \
     } while (0)
 
 int main(int argc, char **argv)
@@ -63,6 +64,8 @@ int main(int argc, char **argv)
     dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_count"), &where);
     void *library = dlopen(where.dli_fname, RTLD_NOLOAD | RTLD_LAZY);
     MEASURE(MPI_Send, &value, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+    MEASURE_AS("MPI_Send(changing)", MPI_Send, &value, (int)(i % 8), MPI_BYTE, MPI_PROC_NULL, 0,
+               MPI_COMM_WORLD);
     MEASURE(MPI_Iprobe, MPI_ANY_SOURCE, 9, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     MEASURE(MPI_Allreduce, &value, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     MEASURE(MPI_Sendrecv, &value, 1, MPI_DOUBLE, 0, 0, &sum, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD,

@@ -1,5 +1,6 @@
-/* Usage: partners inter|peers|sites. Calls whose figures the test knows. */
+/* Usage: partners CASE. Calls whose figures the test knows. */
 #include <mpi.h>
+#include <signal.h>
 
 #include "cases.h"
 
@@ -38,6 +39,35 @@ static void peers(void)
     }
 }
 
+/* One site, and handles that come back meaning another size and another partner. */
+static void reused(void)
+{
+    for (int round = 1; round <= 6; round++) {
+        int own = round % 2 ? rank : size - 1 - rank;
+        MPI_Datatype type;
+        MPI_Comm comm;
+        MPI_Type_contiguous(round, MPI_INT, &type);
+        MPI_Type_commit(&type);
+        MPI_Comm_split(MPI_COMM_WORLD, 0, own, &comm);
+        for (int i = 0; i < 4; i++)
+            if (own == 1)
+                MPI_Send(data, 1, type, 0, 0, comm);
+            else if (own == 0)
+                MPI_Recv(got, 1, type, 1, 0, comm, MPI_STATUS_IGNORE);
+        MPI_Type_free(&type);
+        MPI_Comm_free(&comm);
+    }
+}
+
+/* One site whose count changes now and then, and no end. */
+static void killed(void)
+{
+    for (int i = 0; i < 1000; i++)
+        MPI_Sendrecv(data, 1 + i / 400, MPI_INT, 0, 0, got, 3, MPI_INT, 0, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+    raise(SIGKILL);
+}
+
 #define TIMES_8(x) x x x x x x x x
 
 /* More sites than a page has room for. */
@@ -49,7 +79,8 @@ static void sites(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(inter), CASE(peers), CASE(sites), {0}};
+    static const struct test_case cases[] = {CASE(inter),  CASE(peers), CASE(reused),
+                                             CASE(killed), CASE(sites), {0}};
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

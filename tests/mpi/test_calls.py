@@ -146,6 +146,22 @@ def test_peers_are_world_ranks(lab, mpi, partners):
 
 
 @pytest.mark.asan
+def test_a_repeated_call_with_reused_handles(lab, mpi, partners):
+    run = lab.monitored([*launcher(mpi, 3), partners, "reused"])
+    assert (run.calls()["MPI_Send"], run.calls("bytes")["MPI_Send"]) == (24, 16 * 21)
+    links = sorted(run.report["peers"]["links"])
+    assert links == [[1, 0, 16 * (1 + 3 + 5), 12], [1, 2, 16 * (2 + 4 + 6), 12]]
+
+
+def test_repeated_calls_of_a_killed_rank_are_all_counted(lab, mpi, partners):
+    run = lab.monitored([*launcher(mpi, 1), partners, "killed"])
+    moved = 4 * (400 + 2 * 400 + 3 * 200)
+    assert run.report["status"] == "partial" and run.calls() == {"MPI_Sendrecv": 1000}
+    assert run.calls("bytes") == {"MPI_Sendrecv": moved}
+    assert run.report["peers"]["links"] == [[0, 0, moved, 1000]]
+
+
+@pytest.mark.asan
 def test_calls_past_the_table_of_sites_are_counted_and_noted(lab, mpi, partners):
     run = lab.monitored([*launcher(mpi, 1), partners, "sites"])
     dropped = run.report["monitor"]["dropped"]["call_sites"]
