@@ -273,6 +273,15 @@ static void add_links(struct pm_link links[PM_LINKS], const struct reading *rank
             }
         }
     }
+    for (int i = 0; i < PM_REPEATS; i++) {
+        const struct pm_repeat *repeat = &rank->page->repeats[i];
+        uint64_t key = repeat->peer, calls = repeat->calls;
+        int64_t each = repeat->bytes;
+        if (key >= 1 && key <= (uint64_t)ranks && each >= 0) {
+            bytes[key - 1] += calls * each;
+            messages[key - 1] += calls;
+        }
+    }
     for (int link = 0; link < PM_LINKS; link++) {
         int best = -1;
         for (int to = 0; to < ranks; to++)
