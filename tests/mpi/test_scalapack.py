@@ -1,0 +1,37 @@
+"""ScaLAPACK's own test programs print the same with and without the monitor.
+
+POPMETER_TEST_SCALAPACK=all runs every one of them, in place of a few.
+"""
+
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
+import pytest
+from lab import launcher
+
+HOME = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"), "scalapack")
+
+
+def programs():
+    if os.environ.get("POPMETER_TEST_SCALAPACK") != "all":
+        return ["xdlu", "xzqr", "PBLAS/spb1tst"]
+    top = HOME / "mpich-tests"
+    patterns = ("x[sdcz]*", "BLACS/x*", "PBLAS/*tst", "PBLAS/TIMING/*tim")
+    return sorted(str(path.relative_to(top)) for pattern in patterns for path in top.glob(pattern))
+
+
+@pytest.mark.parametrize("name", programs())
+def test_same_output_and_a_report(lab, mpi, name):
+    program = HOME / f"{mpi}-tests" / name
+    for data in program.parent.glob("*.dat"):
+        shutil.copy(data, lab.folder)
+    steady = lab.build("gcc", "mpi/steady.c", "-shared", "-fPIC")
+    argv = [*launcher(mpi, 4), program]
+    before = lab.bare(argv, LD_PRELOAD=steady)
+    after = lab.monitored(argv, LD_PRELOAD=steady)
+    assert after.status == before.status and len(before.stdout) > 500
+    assert sorted(after.stdout.splitlines()) == sorted(before.stdout.splitlines())
+    assert after.report["ranks"] == 4 and after.warnings() == [] and after.calls()
+    assert after.report["status"] == ("partial" if before.status else "complete")
