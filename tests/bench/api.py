@@ -11,7 +11,7 @@ from lab import MPIS, TOP, launcher
 
 
 def costs(run):
-    assert run.status == 0, run.stderr
+    assert run.status == 0, run.stdout + run.stderr
     return {name: float(ns) for name, ns in map(str.split, run.stdout.splitlines())}
 
 
