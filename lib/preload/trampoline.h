@@ -1,9 +1,12 @@
 /* Assembler macros for exported names that jump on, whatever their arguments are.
  *
- *   pm_entry NAME, TABLE, INDEX, RESOLVER   jumps to TABLE[INDEX], or while that is NULL to
- * RESOLVER pm_entry ..., NOTE                      first stores its caller at the thread-local
- * address NOTE pm_resolver RESOLVER, FUNCTION          calls void *FUNCTION(unsigned index, void
- * *caller), and jumps to the result with the arguments as they were
+ * pm_entry NAME, TABLE, INDEX, RESOLVER[, NOTE]
+ *   Jumps to TABLE[INDEX], or while that is NULL to RESOLVER. With NOTE, it first stores its caller
+ *   at that thread-local address.
+ *
+ * pm_resolver RESOLVER, FUNCTION
+ *   Calls void *FUNCTION(unsigned index, void *caller), and jumps to the result with the arguments
+ *   as they were.
  */
 #ifndef PM_TRAMPOLINE_H
 #define PM_TRAMPOLINE_H
