@@ -93,9 +93,16 @@ struct pm_repeat {
     int32_t count, rank;
     uint64_t calls;
     struct pm_counter *counter; /* in the rank's own memory */
-    int64_t bytes;              /* of each; negative if there is no message */
+    int64_t unit;               /* bytes of an element; negative if there is no message */
     uint64_t peer;
 };
+
+/* Of each call; negative if there is no message. */
+static inline int64_t pm_repeat_bytes(const struct pm_repeat *repeat)
+{
+    int64_t unit = repeat->unit;
+    return unit < 0 ? unit : (int64_t)((uint64_t)unit * (uint64_t)repeat->count);
+}
 
 struct pm_peer {
     uint64_t key; /* communicator serial << 32 | rank + 1; serial 0 stands for world ranks */

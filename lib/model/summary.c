@@ -124,7 +124,7 @@ static void add_repeats(struct pm_summary_totals *totals, const struct pm_page *
     for (int i = 0; i < PM_REPEATS; i++) {
         const struct pm_repeat *repeat = &page->repeats[i];
         uint64_t calls = repeat->key == counter->key ? repeat->calls : 0;
-        int64_t each = repeat->bytes;
+        int64_t each = pm_repeat_bytes(repeat);
         counter->count += calls;
         if (!calls || each < 0)
             continue;
@@ -276,7 +276,7 @@ static void add_links(struct pm_link links[PM_LINKS], const struct reading *rank
     for (int i = 0; i < PM_REPEATS; i++) {
         const struct pm_repeat *repeat = &rank->page->repeats[i];
         uint64_t key = repeat->peer, calls = repeat->calls;
-        int64_t each = repeat->bytes;
+        int64_t each = pm_repeat_bytes(repeat);
         if (key >= 1 && key <= (uint64_t)ranks && each >= 0) {
             bytes[key - 1] += calls * each;
             messages[key - 1] += calls;

@@ -1,23 +1,9 @@
 #include "lib/monitor/repeat.h"
 
-static void count_payloads(const struct pm_repeat *repeat, uint64_t calls)
-{
-    struct pm_payload payload = {repeat->bytes, repeat->peer};
-
-    pm_count_payloads(&pm_first_thread, repeat->counter, pm_repeat_traffic(repeat), payload, calls);
-}
-
 static void settle(struct pm_repeat *repeat)
 {
-    uint64_t calls = repeat->calls;
-
-    if (!calls)
-        return;
-    /* In this order, a reader in between misses some calls rather than counting them twice. */
-    repeat->calls = 0;
-    atomic_signal_fence(memory_order_seq_cst);
-    repeat->counter->count += calls;
-    count_payloads(repeat, calls);
+    if (repeat->calls)
+        pm_repeat_settle(repeat, pm_repeat_traffic(repeat));
 }
 
 void pm_repeats_settle(void)
@@ -49,7 +35,7 @@ void pm_remember(struct pm_thread *t, struct pm_counter *counter, struct pm_sign
     repeat->count = signature.count;
     repeat->rank = signature.rank;
     repeat->counter = counter;
-    repeat->bytes = payload.bytes;
+    repeat->unit = payload.bytes > 0 ? payload.bytes / signature.count : payload.bytes;
     repeat->peer = payload.peer;
     PM_STORE(repeat->type, (uintptr_t)signature.type);
     PM_STORE(repeat->comm, (uintptr_t)signature.comm);
@@ -58,9 +44,10 @@ void pm_remember(struct pm_thread *t, struct pm_counter *counter, struct pm_sign
 int pm_repeat_end_slowly(int status, struct pm_repeat *repeat, uint64_t now, bool synchronizes)
 {
     struct pm_ended ended = pm_end(&pm_first_thread, now);
+    struct pm_payload payload = {pm_repeat_bytes(repeat), repeat->peer};
 
     if (!status)
-        count_payloads(repeat, 1);
+        pm_count_payloads(&pm_first_thread, repeat->counter, pm_repeat_traffic(repeat), payload, 1);
     if (synchronizes && !status)
         pm_synchronized_all(&ended, (int)(repeat->key % PM_CALLS_MAX));
     else if (synchronizes)

@@ -27,7 +27,22 @@ PM_INLINE struct pm_repeat *pm_repeat_for(struct pm_page *page, uint64_t key, in
     return (struct pm_repeat *)(PM_IN_REGISTER(place) + offsetof(struct pm_page, repeats));
 }
 
-/* Adds the remembered calls that have been made to the lane. Only for the initializing thread, or
+/* Adds the calls that have been made to the lane. */
+PM_INLINE void pm_repeat_settle(struct pm_repeat *repeat, enum pm_traffic kind)
+{
+    struct pm_payload payload = {pm_repeat_bytes(repeat), repeat->peer};
+    uint64_t calls = repeat->calls;
+
+    if (!calls)
+        return;
+    /* In this order, a reader in between misses some calls rather than counting them twice. */
+    repeat->calls = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    repeat->counter->count += calls;
+    pm_count_payloads(&pm_first_thread, repeat->counter, kind, payload, calls);
+}
+
+/* The same for all remembered calls. Only for the initializing thread, or
  * when no thread is calling MPI. */
 void pm_repeats_settle(void);
 
@@ -59,6 +74,20 @@ PM_INLINE int pm_repeat_end(int status, struct pm_repeat *repeat, uint64_t now, 
     counter->ticks += ticks;
     repeat->calls++;
     return 0;
+}
+
+/* Whether a call that differs from the remembered one only in its count can take its place. With
+ * no elements, a collective need not synchronize, and the datatype has not been looked at. */
+PM_INLINE bool pm_repeat_can_resize(const struct pm_repeat *repeat, int count, bool synchronizes)
+{
+    return repeat->unit && count >= synchronizes;
+}
+
+/* Between such a call and pm_repeat_end. */
+PM_INLINE void pm_repeat_resize(struct pm_repeat *repeat, int count, enum pm_traffic kind)
+{
+    pm_repeat_settle(repeat, kind);
+    repeat->count = count;
 }
 
 #pragma GCC visibility pop

@@ -59,6 +59,20 @@ static void reused(void)
     }
 }
 
+/* Sites whose counts run from -1, which fails, to 8. */
+static void resized(void)
+{
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    for (int i = 0; i < 1000; i++) {
+        int count = i % 10 - 1, other = 1 - rank;
+        MPI_Sendrecv(data, count, MPI_INT, other, 0, got, 8, MPI_INT, other, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        MPI_Send(data, count, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+        if (count >= 0) /* MPICH does not check this one */
+            MPI_Allreduce(data, got, count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    }
+}
+
 /* One site whose count changes now and then, and no end. */
 static void killed(void)
 {
@@ -79,7 +93,7 @@ static void sites(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(inter),  CASE(peers), CASE(reused),
+    static const struct test_case cases[] = {CASE(inter),  CASE(peers), CASE(reused), CASE(resized),
                                              CASE(killed), CASE(sites), {0}};
 
     MPI_Init(&argc, &argv);

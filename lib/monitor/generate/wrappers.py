@@ -131,25 +131,42 @@ class Wrapper:
             "if (PM_UNLIKELY(found || !pm_spin_quickly(t, now))) pm_poll_end(t, now, found);",
         ]
 
-    def hot_call(self) -> list[str]:
+    def hot_call(self, resized: bool = False) -> list[str]:
+        """With `resized`, for a remembered call that comes with another count."""
         lines = ["struct pm_thread *t = &pm_first_thread;", *self.unless("pm_is_ready()")]
         timed = self.timed_forward("pm_rank.page->lanes")
         if not self.signature:
             return [*lines, *timed, "if (!pm_end_quickly(t, t->lane, now, 0)) pm_end(t, now);"]
         read = {"comm": "PM_LOAD", "type": "PM_OWN"}
-        same = [
-            f"{read[name]}(repeat->{name}) == (uintptr_t){value}"
+        same = {
+            name: f"{read[name]}(repeat->{name}) == (uintptr_t){value}"
             if name in read
             else f"repeat->{name} == {value}"
             for name, value in self.signature.items()
-        ]
-        rank = self.signature.get("rank", 0)
+        }
+        rank, synchronizes = self.signature.get("rank", 0), int(self.synchronizes)
+        if resized:
+            count, traffic = self.signature["count"], TRAFFIC[self.call.kind]
+            same["count"] = f"pm_repeat_can_resize(repeat, {count}, {synchronizes})"
+            timed.append(f"pm_repeat_resize(repeat, {count}, {traffic});")
         return [
             *lines,
             f"struct pm_repeat *repeat = pm_repeat_for(pm_rank.page, key, {rank});",
-            *self.unless("repeat->key == key", *same),
+            *self.unless("repeat->key == key", *same.values()),
             *timed,
-            f"status = pm_repeat_end(status, repeat, now, {int(self.synchronizes)});",
+            f"status = pm_repeat_end(status, repeat, now, {synchronizes});",
+        ]
+
+    def apart(self, stage: str, lines: list[str]) -> str:
+        """A function for the cases that the stage before it leaves."""
+        head = f"{stage}_{self.name}({self.parameters}, uint64_t key, uintptr_t frame)"
+        return function(f"__attribute__((noinline)) static int {head}", lines)
+
+    def otherwise(self, stage: str, frame: str) -> list[str]:
+        return [
+            "return status;",
+            'general: __asm__ volatile("" : "+r"(key)); /* keeps the rest off the usual path */',
+            f"status = {stage}_{self.name}({self.arguments}, key, {frame});",
         ]
 
     def source(self) -> str:
@@ -160,15 +177,13 @@ class Wrapper:
         ]
         if "hot" not in self.call.flags:
             return function(head, where + self.general())
-        apart = f"general_{self.name}({self.parameters}, uint64_t key, uintptr_t frame)"
+        slower, stage = self.apart("general", self.general()), "general"
+        if "count" in self.signature:
+            slower += self.apart("resized", self.hot_call(True) + self.otherwise(stage, "frame"))
+            stage = "resized"
         body = self.hot_poll() if self.call.kind == "poll" else self.hot_call()
-        body += [
-            "return status;",
-            'general: __asm__ volatile("" : "+r"(key)); /* keeps the rest off the usual path */',
-            f"status = general_{self.name}({self.arguments}, key, pm_frame());",
-        ]
-        general = function(f"__attribute__((noinline)) static int {apart}", self.general())
-        return general + function(f"PM_HOT {head}", where + body)
+        body += self.otherwise(stage, "pm_frame()")
+        return slower + function(f"PM_HOT {head}", where + body)
 
 
 def function(head: str, lines: list[str]) -> str:
