@@ -82,8 +82,9 @@ def test_spawn(lab, mpi, manners):
     # Open MPI's shared memory does not reach another world.
     env = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
     before, after = lab.bare(argv, **env), lab.monitored(argv, **env)
-    # Debian's MPICH cannot spawn, and must fail in the same way.
-    assert (after.stdout, after.status == 0) == (before.stdout, before.status == 0)
+    # Debian's MPICH cannot spawn, and must fail in the same way. Its launcher may add a banner.
+    said = [run.stdout.partition("\n=====")[0] for run in (before, after)]
+    assert said[0] == said[1] and (after.status == 0) == (before.status == 0)
     if mpi == "openmpi":
         child = json.loads((lab.folder / "report.2.json").read_text())
         assert after.calls()["MPI_Comm_spawn"] == 1 and child["spawned"]

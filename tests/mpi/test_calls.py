@@ -63,27 +63,29 @@ def test_random_programs(lab, mpi, seed, ranks, steps):
     assert_counts_equal_the_tally(lab, [*launcher(mpi, ranks), program, seed, steps])
 
 
-def assert_fortran_is_counted(lab, argv):
+def assert_fortran_is_counted(lab, argv, binding):
+    with_a_line = {"MPI_Comm_dup", "MPI_Allreduce", "MPI_Irecv", "MPI_Send"}
     run = lab.monitored(argv)
     wanted = BINDING_CALLS | {"Comm_dup": 2, "Comm_free": 2}
     assert run.status == 0 and run.calls() == {f"MPI_{name}": n for name, n in wanted.items()}
     assert (run.calls("bytes")["MPI_Allreduce"], run.calls("bytes")["MPI_Send"]) == (120, 80)
     source = (TESTS / "mpi/bindings.F90").read_text().splitlines()
+    code = lab.bare(["objdump", "-d", "--no-show-raw-insn", argv[-1]]).stdout
+    callees = {int(to, 16): name for name, to in re.findall(r"call .*<(.*)>\n *(\w+):", code)}
+    assert sorted(site["call"] for site in run.report["sites"]) == sorted(run.calls())
     for site in run.report["sites"]:
-        assert site["file"] == "bindings.F90"
-        if site["call"] == "MPI_Barrier":
-            # Through a module, gfortran's own table files this call under the loop's last line.
-            words = ["addr2line", "-e", argv[-1], hex(site["offset"] - 1)]
-            assert site["line"] == int(re.search(r"F90:(\d+)", lab.bare(words).stdout)[1])
-        else:
+        assert callees[site["offset"]].startswith(site["call"].lower() + "_")
+        filed = lab.bare(["addr2line", "-e", argv[-1], hex(site["offset"] - 1)]).stdout
+        assert f"/{site['file']}:{site['line']}" == re.search(r"/bindings.F90:\d+", filed)[0]
+        # Through a module, gfortran 12 gives the other calls no line of their own.
+        if binding == "MPIF_H" or site["call"] in with_a_line:
             assert site["call"] in source[site["line"] - 1]
 
 
 @pytest.mark.parametrize("binding", ["MPIF_H", "MODULE", "F08"])
 def test_fortran(lab, mpi, binding):
-    # With optimization, gfortran itself files some calls under a neighbouring line.
-    program = lab.build(f"mpif90.{mpi}", "mpi/bindings.F90", f"-D{binding}", "-O0")
-    assert_fortran_is_counted(lab, [*launcher(mpi), program])
+    program = lab.build(f"mpif90.{mpi}", "mpi/bindings.F90", f"-D{binding}")
+    assert_fortran_is_counted(lab, [*launcher(mpi), program], binding)
 
 
 @needs_mpich5
@@ -95,7 +97,7 @@ def test_mpich_5(lab):
     program = lab.build("gcc", "mpi/random.c", "-w", *flags, "-lmpi")
     assert_counts_equal_the_tally(lab, [*start, program, 5, 200])
     program = lab.build("gfortran", "mpi/bindings.F90", *flags, "-lmpifort", "-lmpi")
-    assert_fortran_is_counted(lab, [*start, program])
+    assert_fortran_is_counted(lab, [*start, program], "MPIF_H")
 
 
 def test_cxx_names_and_an_exception_through_a_call(lab, mpi):
@@ -151,6 +153,24 @@ def test_a_repeated_call_with_reused_handles(lab, mpi, partners):
     assert (run.calls()["MPI_Send"], run.calls("bytes")["MPI_Send"]) == (24, 16 * 21)
     links = sorted(run.report["peers"]["links"])
     assert links == [[1, 0, 16 * (1 + 3 + 5), 12], [1, 2, 16 * (2 + 4 + 6), 12]]
+
+
+@pytest.mark.asan
+def test_a_repeated_call_whose_count_changes(lab, mpi, partners):
+    run = lab.monitored([*launcher(mpi), partners, "resized"])
+    moved = 100 * 4 * sum(range(9))
+    assert run.calls() == {"MPI_Sendrecv": 2000, "MPI_Send": 2000, "MPI_Allreduce": 1800}
+    assert run.calls("bytes") == {
+        "MPI_Sendrecv": 2 * moved,
+        "MPI_Send": 0,
+        "MPI_Allreduce": 2 * moved,
+    }
+    assert sorted(run.report["peers"]["links"]) == [[0, 1, moved, 900], [1, 0, moved, 900]]
+    assert run.report["split"]["collectives"] == 800
+    for kind in ("point_to_point", "collective"):
+        rows = [row for row in run.report["message_sizes"] if row["kind"] == kind]
+        sizes = {row["min_bytes"]: row["count"] for row in rows}
+        assert sizes == {0: 200, 4: 200, 8: 400, 16: 800, 32: 200}
 
 
 def test_repeated_calls_of_a_killed_rank_are_all_counted(lab, mpi, partners):
