@@ -102,7 +102,7 @@ static void read_clock(struct pm_thread *t)
 static void count_nothing(struct pm_thread *t)
 {
     pm_untimed_begin(t, 0, 0);
-    pm_untimed_end(t, false);
+    pm_untimed_end_quickly(t);
 }
 
 static void time_nothing(struct pm_thread *t)

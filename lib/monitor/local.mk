@@ -6,6 +6,7 @@ MONITOR_SOURCE_FILES = \
 	lib/monitor/node.c lib/monitor/node.h \
 	lib/monitor/payload.c lib/monitor/payload.h \
 	lib/monitor/peers.c lib/monitor/peers.h \
+	lib/monitor/excess.c lib/monitor/excess.h \
 	lib/monitor/poll.c lib/monitor/poll.h \
 	lib/monitor/rank.c lib/monitor/rank.h \
 	lib/monitor/reduce.c lib/monitor/reduce.h \

@@ -3,10 +3,10 @@
  * A program may poll faster than the clock can be read. So once a thread has done nothing but poll
  * for a while, only one poll in BATCH + 1 is timed; the others are just counted. A batch that took
  * about as long as so many polls do is MPI time. If it took longer, the excess may have been work
- * or a slow poll. It stays useful, and every poll is timed for long enough afterwards that all such
- * excess is at most a hundredth of the run. That ends early if the timing shows work of about that
- * length between the polls, and no slow poll: the next few excesses like it are then taken for
- * work.
+ * or a slow poll. Unless excess.c can tell, it stays useful, and every poll is timed for long
+ * enough afterwards that all such excess is at most a hundredth of the run. That ends early if the
+ * timing shows work of about that length between the polls, and no slow poll: the next few excesses
+ * like it are then taken for work.
  */
 #include "lib/monitor/poll.h"
 
@@ -19,6 +19,7 @@ enum {
     TRUST_MIN = -50000000,
     LONG_GAP_COST = 512,
     EXCESS_COST = 100,
+    SLOW_POLL_COST = 4,
     EXCUSES = 7,
     SHARE_BITS = 10,
 };
@@ -31,26 +32,33 @@ void pm_polling_start(uint64_t read_ticks)
     pm_gap_limit = pm_ticks(GAP_NS) + read_ticks;
     pm_quick_limit = pm_ticks(QUICK_POLL_NS) + 2 * read_ticks;
     finding_limit = pm_ticks(FINDING_NS);
+    pm_excess_start();
 }
 
-static int64_t cost_of(const struct pm_polling *p, uint64_t excess)
+static int64_t cost_of(const struct pm_polling *p, uint64_t excess, int factor)
 {
-    return LONG_GAP_COST + (int64_t)(EXCESS_COST * excess / (p->period + 1));
+    return LONG_GAP_COST + (int64_t)(factor * excess / (p->period + 1));
 }
 
-static void explain_excess(struct pm_polling *p, uint64_t excess)
+/* Returns whether the excess is MPI time. */
+static bool explain_excess(struct pm_polling *p, uint64_t excess, uint64_t now)
 {
+    static const int factors[] = {
+        [PM_EXCESS_SLOW_POLL] = SLOW_POLL_COST, [PM_EXCESS_UNKNOWN] = EXCESS_COST};
+
     if (p->excuses && excess >= p->work / 2 && excess / 2 <= p->work) {
         p->excuses--;
-        return;
+        return false;
     }
-    p->trust -= cost_of(p, excess);
+    enum pm_excess cause = pm_excess_explain(&p->evidence, excess, now);
+    p->trust -= cost_of(p, excess, factors[cause]);
     p->trust = p->trust < TRUST_MIN ? TRUST_MIN : p->trust;
+    return cause == PM_EXCESS_STOLEN || cause == PM_EXCESS_SLOW_POLL;
 }
 
 static void see_long_gap(struct pm_polling *p, uint64_t gap)
 {
-    if (p->trust < 0 && p->trust + 2 * cost_of(p, gap) >= 0) {
+    if (p->trust < 0 && p->trust + 2 * cost_of(p, gap, EXCESS_COST) >= 0) {
         p->trust = 0;
         p->work = gap;
         p->excuses = EXCUSES;
@@ -69,8 +77,8 @@ static uint64_t settle_batch(struct pm_thread *t, uint64_t now, uint64_t allowan
 
     if (span <= usual + allowance) {
         p->trust += (int64_t)polls;
-    } else {
-        explain_excess(p, span - usual);
+        pm_evidence_good_batch(&p->evidence, span);
+    } else if (!explain_excess(p, span - usual, now)) {
         span = usual;
     }
     t->lane->polling_ticks += (span < usual ? span : usual) * p->gap_share >> SHARE_BITS;
@@ -95,11 +103,6 @@ void pm_polling_ends(struct pm_thread *t)
     stop_polling(t, pm_gap_limit);
 }
 
-void pm_untimed_found(struct pm_thread *t)
-{
-    stop_polling(t, finding_limit);
-}
-
 /* `gap` is that before the last poll, or 0 if a batch came before it. */
 static void plan_batch(struct pm_polling *p, uint64_t ticks, uint64_t gap)
 {
@@ -113,15 +116,19 @@ static void plan_batch(struct pm_polling *p, uint64_t ticks, uint64_t gap)
         p->gap_share = (p->gap << SHARE_BITS) / (p->period + 1);
     p->trust = p->trust > TRUST_MAX ? TRUST_MAX : p->trust;
     p->batch = p->skip = BATCH;
+    if (p->ended >= p->evidence.check_due)
+        pm_evidence_refresh(&p->evidence, p->ended);
 }
 
-void pm_poll_end(struct pm_thread *t, uint64_t now, bool found)
+int pm_poll_end(struct pm_thread *t, uint64_t now, int status, bool found)
 {
     struct pm_polling *p = &t->polling;
     struct pm_lane *lane = t->lane;
     uint64_t entered = PM_LOAD(lane->entered), span = entered - p->ended, waited = 0, gap = 0;
 
     if (PM_UNLIKELY(p->batch)) {
+        if (now - entered > p->period + pm_gap_limit)
+            pm_evidence_slow_poll(&p->evidence, now - entered, BATCH);
         waited = settle_batch(t, entered, pm_gap_limit);
     } else if (PM_LIKELY(span <= pm_gap_limit)) {
         lane->polling_ticks += waited = gap = span;
@@ -142,12 +149,13 @@ void pm_poll_end(struct pm_thread *t, uint64_t now, bool found)
     if (PM_UNLIKELY(found || waited != span)) {
         if (found)
             PM_STORE(lane->polled, 0);
-        return;
+        return status;
     }
     PM_STORE(lane->polled, now);
     if (ended.ticks <= pm_quick_limit &&
         PM_UNLIKELY(++p->trust > PM_POLLS_TRUSTED - PM_POLLS_LEARNED))
         plan_batch(p, ended.ticks, gap);
+    return status;
 }
 
 struct pm_thread *pm_poll_enter(uint64_t key, uintptr_t frame)
@@ -165,10 +173,18 @@ struct pm_thread *pm_poll_enter(uint64_t key, uintptr_t frame)
     return t;
 }
 
-void pm_poll_leave(struct pm_thread *t, bool found)
+int pm_poll_leave(struct pm_thread *t, int status, bool found)
 {
-    if (t->polling.skip)
-        pm_untimed_end(t, found);
-    else
-        pm_poll_end(t, pm_now(), found);
+    if (!t->polling.skip)
+        return pm_poll_end(t, pm_now(), status, found);
+    uint64_t key = PM_LOAD(t->lane->key);
+    struct pm_counter *counter = &t->lane->counters[pm_slot(t, key)];
+
+    t->frame = 0;
+    t->polling.skip--;
+    counter->key = key;
+    counter->count++;
+    if (found)
+        stop_polling(t, finding_limit);
+    return status;
 }

@@ -9,15 +9,16 @@
 /* `read_ticks` is what one reading of the clock takes. */
 void pm_polling_start(uint64_t read_ticks);
 
-/* As pm_enter and pm_leave. `found` is false for a poll that failed. */
+/* As pm_enter and pm_end. `found` is false for a poll that failed. Those that take the poll's
+ * `status` return it, so that a wrapper need not keep it. */
 struct pm_thread *pm_poll_enter(uint64_t key, uintptr_t frame);
-void pm_poll_leave(struct pm_thread *t, bool found);
+int pm_poll_leave(struct pm_thread *t, int status, bool found);
 
 /* The thread goes on to something that is not a poll. */
 void pm_polling_ends(struct pm_thread *t);
 
-/* As pm_end. */
-void pm_poll_end(struct pm_thread *t, uint64_t now, bool found);
+/* pm_poll_leave for a poll that is timed. */
+int pm_poll_end(struct pm_thread *t, uint64_t now, int status, bool found);
 
 enum {
     PM_POLLS_TRUSTED = 1024, /* with a short gap, after which a thread's polls are sampled */
@@ -50,15 +51,19 @@ PM_INLINE void pm_untimed_begin(struct pm_thread *t, uint64_t key, uintptr_t fra
     PM_STORE(t->lane->key, key);
 }
 
-void pm_untimed_found(struct pm_thread *t);
-
-PM_INLINE void pm_untimed_end(struct pm_thread *t, bool found)
+/* pm_poll_leave for a poll that has failed. False, with nothing done, if its site must be
+ * looked for. */
+PM_INLINE bool pm_untimed_end_quickly(struct pm_thread *t)
 {
+    uint64_t key = PM_OWN(t->lane->key);
+    struct pm_counter *counter = &t->lane->counters[pm_first_slot(key)];
+
+    if (PM_UNLIKELY(PM_IN_REGISTER(counter)->key != key))
+        return false;
     t->frame = 0;
     t->polling.skip--;
-    t->lane->counters[pm_slot(t, PM_LOAD(t->lane->key))].count++;
-    if (PM_UNLIKELY(found))
-        pm_untimed_found(t);
+    counter->count++;
+    return true;
 }
 
 #pragma GCC visibility pop

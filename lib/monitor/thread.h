@@ -2,6 +2,7 @@
 #ifndef PM_THREAD_H
 #define PM_THREAD_H
 
+#include "lib/monitor/excess.h"
 #include "lib/monitor/monitor.h"
 
 #pragma GCC visibility push(hidden)
@@ -46,6 +47,7 @@ struct pm_polling {
     uint64_t gap_share;   /* their ratio, in fixed point */
     uint64_t work;        /* a long gap that has been timed */
     uint32_t excuses;     /* how many more batches that are late by about as much need no check */
+    struct pm_evidence evidence;
 };
 
 struct pm_thread {

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 HERE = Path(__file__).resolve().parent
 sys.path[1:1] = [str(HERE.parent)]
@@ -43,6 +43,15 @@ class Bench:
             for name in list(sides)[:: -1 if number % 2 else 1]:
                 results[name].append(sides[name]())
         return {name: median(values) for name, values in results.items()}
+
+    def ratio(self, rounds, over, under):
+        """Calls both once a round, and returns the median and quartiles of the rounds' ratios."""
+        ratios = []
+        for number in range(rounds):
+            results = {side: side() for side in (over, under)[:: -1 if number % 2 else 1]}
+            ratios.append(results[over] / results[under])
+        low, middle, high = quantiles(ratios, n=4)
+        return middle, f"({low:.2f} to {high:.2f})"
 
     def seconds(self, argv, **env):
         """The wall time of a command that must succeed."""

@@ -99,6 +99,56 @@ static void storms(void)
     work(10);
 }
 
+static int slow_status(void *state, MPI_Status *status)
+{
+    for (double until = now() + 20e-6; now() < until;)
+        continue;
+    MPI_Status_set_elements(status, MPI_INT, 0);
+    MPI_Status_set_cancelled(status, 0);
+    status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
+    return state ? MPI_ERR_OTHER : MPI_SUCCESS;
+}
+
+static int free_nothing(void *state)
+{
+    return state ? MPI_ERR_OTHER : MPI_SUCCESS;
+}
+
+static int cancel_nothing(void *state, int complete)
+{
+    (void)complete;
+    return free_nothing(state);
+}
+
+/* A storm that is broken, at uneven intervals, by work and by polls that take just as long. */
+static void lookalikes(void)
+{
+    for (int i = 0; i < 200; i++) {
+        MPI_Request request;
+        int done = 0, polls = 1500 + i * 37 % 500;
+        MPI_Grequest_start(slow_status, free_nothing, cancel_nothing, NULL, &request);
+        for (int poll = 0; !done; poll++) {
+            if (poll == polls / 2)
+                work(0.02);
+            if (poll == polls)
+                MPI_Grequest_complete(request);
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+/* Time off the core inside a storm is useful if the program asked for it, as with I/O. */
+static void sleeps(void)
+{
+    for (int i = 0; i < 10; i++) {
+        for (int poll = 0; poll < 20000 + i; poll++)
+            probe();
+        double from = now();
+        nanosleep(&(struct timespec){0, 500000}, NULL);
+        worked += now() - from;
+    }
+}
+
 static void tail(void)
 {
     work(rank == 0 ? 20 : 4);
@@ -128,6 +178,8 @@ int main(int argc, char **argv)
                                              CASE(polling),
                                              CASE(overlap),
                                              CASE(storms),
+                                             CASE(lookalikes),
+                                             CASE(sleeps),
                                              CASE(tail),
                                              CASE(paused),
                                              {0}};

@@ -21,6 +21,14 @@ def test_metrics_match_the_programs_own_times(lab, mpi, patterns, pattern):
         assert 0 < run.report["time"]["polling_s"] < run.report["time"]["mpi_s"]
 
 
+@pytest.mark.parametrize("pattern", ["lookalikes", "sleeps"])
+def test_what_breaks_a_storm_of_polls_is_told_apart(lab, mpi, patterns, pattern):
+    # Each kind of break is over an eighth of the run. The truth omits interrupts between polls.
+    run = lab.monitored([*launcher(mpi), patterns, pattern, "40"])
+    assert run.report["monitor"]["untimed_polls"] > 0
+    run.assert_matches({"parallel": run.truth()["parallel"]}, 0.06)
+
+
 @pytest.mark.asan
 def test_the_report_fits_its_schema_and_adds_up(lab, mpi, patterns):
     run = lab.monitored([*launcher(mpi), patterns, "imbalanced", "20", "SECRET"], HIDDEN="SECRET")

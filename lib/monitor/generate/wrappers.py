@@ -97,7 +97,7 @@ class Wrapper:
             return [
                 "struct pm_thread *t = pm_poll_enter(key, frame);",
                 self.forward,
-                f"if (t) pm_poll_leave(t, status || {self.rule});",
+                f"if (t) pm_poll_leave(t, status, status || {self.rule});",
             ]
         lines = [f"{self.rule};"] if self.rule and "frees" in self.call.flags else []
         lines += ["struct pm_thread *t = pm_enter(key, frame);", self.forward]
@@ -117,18 +117,20 @@ class Wrapper:
         return [begin, self.forward, "uint64_t now = pm_cycle_counter();"]
 
     def hot_poll(self) -> list[str]:
+        failed = f"PM_LIKELY(!status) && PM_LIKELY(!{self.rule})"
+        outcome = f"status, status || {self.rule}"
         return [
             "struct pm_thread *t = popmeter_preload_thread;",
             *self.unless("pm_is_usual(t)"),
             "if (PM_LIKELY(t->polling.skip)) {",
             "    pm_untimed_begin(t, key, frame);",
             f"    {self.forward}",
-            f"    pm_untimed_end(t, status || {self.rule});",
-            "    return status;",
+            f"    if ({failed} && pm_untimed_end_quickly(t)) return 0;",
+            f"    return pm_poll_leave(t, {outcome});",
             "}",
             *self.timed_forward("t->lane"),
-            f"bool found = status || {self.rule};",
-            "if (PM_UNLIKELY(found || !pm_spin_quickly(t, now))) pm_poll_end(t, now, found);",
+            f"if ({failed} && pm_spin_quickly(t, now)) return 0;",
+            f"status = pm_poll_end(t, now, {outcome});",
         ]
 
     def hot_call(self, resized: bool = False) -> list[str]:
