@@ -53,27 +53,33 @@ void pm_evidence_refresh(struct pm_evidence *e, uint64_t now)
 {
     struct rusage usage;
 
+    /* First, since the scheduler likes to take the core on the way out of the other two. */
+    e->wall_ns = pm_clock_ns(CLOCK_MONOTONIC);
     e->sleeps = getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
     e->cpu_ns = pm_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    e->wall_ns = pm_clock_ns(CLOCK_MONOTONIC);
     e->check_due = now + check_every;
 }
 
-/* Another process or the hypervisor had the core. A thread that slept may have been doing I/O. */
-static bool was_stolen(struct pm_evidence *e, uint64_t excess, uint64_t now)
+/* A thread that slept may have been doing I/O. */
+bool pm_was_stolen(struct pm_evidence *e, uint64_t excess, uint64_t now)
 {
+    if (excess <= slight)
+        return false;
     struct pm_evidence before = *e;
 
     pm_evidence_refresh(e, now);
     int64_t away_ns = e->wall_ns - before.wall_ns - (e->cpu_ns - before.cpu_ns);
-    return e->sleeps >= 0 && e->sleeps == before.sleeps && away_ns > 0 &&
-           pm_ticks((double)away_ns) + slight / 2 >= excess;
+    uint64_t away = away_ns > 0 ? pm_ticks((double)away_ns) : 0;
+
+    /* The switch itself is charged to the thread, and is slow in a virtual machine. */
+    return e->sleeps >= 0 && e->sleeps == before.sleeps && away >= excess / 2 &&
+           away + away / 16 + slight >= excess;
 }
 
-enum pm_excess pm_excess_explain(struct pm_evidence *e, uint64_t excess, uint64_t now)
+enum pm_excess pm_excess_explain(struct pm_evidence *e, uint64_t excess)
 {
     if (excess > slight)
-        return was_stolen(e, excess, now) ? PM_EXCESS_STOLEN : PM_EXCESS_UNKNOWN;
+        return PM_EXCESS_UNKNOWN;
     if (take_slow_poll(e, excess))
         return PM_EXCESS_SLOW_POLL;
     if (e->forgiven + excess > forgiven_max)

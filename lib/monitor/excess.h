@@ -19,7 +19,6 @@ struct pm_evidence {
 };
 
 enum pm_excess {
-    PM_EXCESS_STOLEN,    /* the thread was kept off its core while it polled */
     PM_EXCESS_SLOW_POLL, /* the sample holds polls that are as slow */
     PM_EXCESS_SLIGHT,    /* unknown, but all such are within a hundredth of the time and 0.5 ms */
     PM_EXCESS_UNKNOWN,
@@ -30,7 +29,7 @@ void pm_excess_start(void);
 /* A timed poll that stands for `untimed` others took this long. */
 void pm_evidence_slow_poll(struct pm_evidence *e, uint64_t ticks, int untimed);
 
-/* Call when `now` has reached e->check_due, before a batch. It makes two system calls. */
+/* Call when `now` has reached e->check_due in a spin. It makes two system calls. */
 void pm_evidence_refresh(struct pm_evidence *e, uint64_t now);
 
 static inline void pm_evidence_good_batch(struct pm_evidence *e, uint64_t ticks)
@@ -38,7 +37,11 @@ static inline void pm_evidence_good_batch(struct pm_evidence *e, uint64_t ticks)
     e->forgiven = e->forgiven > ticks / 100 ? e->forgiven - ticks / 100 : 0;
 }
 
-enum pm_excess pm_excess_explain(struct pm_evidence *e, uint64_t excess, uint64_t now);
+/* Whether another process or the hypervisor had the core for this much of a spin. */
+bool pm_was_stolen(struct pm_evidence *e, uint64_t excess, uint64_t now);
+
+/* Of an excess that was not stolen. */
+enum pm_excess pm_excess_explain(struct pm_evidence *e, uint64_t excess);
 
 #pragma GCC visibility pop
 

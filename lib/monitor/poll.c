@@ -7,6 +7,8 @@
  * enough afterwards that all such excess is at most a hundredth of the run. That ends early if the
  * timing shows work of about that length between the polls, and no slow poll: the next few excesses
  * like it are then taken for work.
+ *
+ * A spin that is pushed off its core goes on waiting, however long the gap.
  */
 #include "lib/monitor/poll.h"
 
@@ -46,14 +48,16 @@ static bool explain_excess(struct pm_polling *p, uint64_t excess, uint64_t now)
     static const int factors[] = {
         [PM_EXCESS_SLOW_POLL] = SLOW_POLL_COST, [PM_EXCESS_UNKNOWN] = EXCESS_COST};
 
+    if (pm_was_stolen(&p->evidence, excess, now))
+        return true;
     if (p->excuses && excess >= p->work / 2 && excess / 2 <= p->work) {
         p->excuses--;
         return false;
     }
-    enum pm_excess cause = pm_excess_explain(&p->evidence, excess, now);
+    enum pm_excess cause = pm_excess_explain(&p->evidence, excess);
     p->trust -= cost_of(p, excess, factors[cause]);
     p->trust = p->trust < TRUST_MIN ? TRUST_MIN : p->trust;
-    return cause == PM_EXCESS_STOLEN || cause == PM_EXCESS_SLOW_POLL;
+    return cause == PM_EXCESS_SLOW_POLL;
 }
 
 static void see_long_gap(struct pm_polling *p, uint64_t gap)
@@ -116,8 +120,6 @@ static void plan_batch(struct pm_polling *p, uint64_t ticks, uint64_t gap)
         p->gap_share = (p->gap << SHARE_BITS) / (p->period + 1);
     p->trust = p->trust > TRUST_MAX ? TRUST_MAX : p->trust;
     p->batch = p->skip = BATCH;
-    if (p->ended >= p->evidence.check_due)
-        pm_evidence_refresh(&p->evidence, p->ended);
 }
 
 int pm_poll_end(struct pm_thread *t, uint64_t now, int status, bool found)
@@ -134,6 +136,8 @@ int pm_poll_end(struct pm_thread *t, uint64_t now, int status, bool found)
         lane->polling_ticks += waited = gap = span;
     } else if (!p->ended) {
         PM_STORE(lane->polling_since, entered);
+    } else if (PM_LOAD(lane->polled) == p->ended && pm_was_stolen(&p->evidence, span, now)) {
+        waited = span;
     } else {
         see_long_gap(p, span);
     }
@@ -152,6 +156,8 @@ int pm_poll_end(struct pm_thread *t, uint64_t now, int status, bool found)
         return status;
     }
     PM_STORE(lane->polled, now);
+    if (now >= p->evidence.check_due)
+        pm_evidence_refresh(&p->evidence, now);
     if (ended.ticks <= pm_quick_limit &&
         PM_UNLIKELY(++p->trust > PM_POLLS_TRUSTED - PM_POLLS_LEARNED))
         plan_batch(p, ended.ticks, gap);

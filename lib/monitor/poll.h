@@ -35,7 +35,7 @@ PM_INLINE bool pm_spin_quickly(struct pm_thread *t, uint64_t now)
 
     if (PM_UNLIKELY(gap > pm_gap_limit) || PM_UNLIKELY(now - p->ended > pm_quick_limit) ||
         PM_UNLIKELY(p->trust >= PM_POLLS_TRUSTED - PM_POLLS_LEARNED) ||
-        !pm_end_quickly(t, lane, now, gap))
+        PM_UNLIKELY(now >= p->evidence.check_due) || !pm_end_quickly(t, lane, now, gap))
         return false;
     p->trust++;
     p->ended = now;

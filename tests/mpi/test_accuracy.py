@@ -1,6 +1,7 @@
 """The metrics, against the times that the programs measured themselves."""
 
 import json
+import os
 
 import jsonschema
 import pytest
@@ -19,6 +20,12 @@ def test_metrics_match_the_programs_own_times(lab, mpi, patterns, pattern):
         assert run.report["monitor"]["untimed_polls"] > 0
     if pattern == "polling":
         assert 0 < run.report["time"]["polling_s"] < run.report["time"]["mpi_s"]
+
+
+def test_a_spin_that_loses_its_core_is_still_waiting(lab, mpi, patterns):
+    core = str(min(os.sched_getaffinity(0)))
+    run = lab.monitored([*launcher(mpi), "taskset", "-c", core, patterns, "polling", "60"])
+    run.assert_matches(run.truth(), 0.04)  # taken for work, it adds 0.1
 
 
 @pytest.mark.parametrize("pattern", ["lookalikes", "sleeps"])
