@@ -9,8 +9,9 @@
 #define PM_HOT __attribute__((hot, aligned(64)))
 
 /* Where they start within a page decides whether they and MPI's own code evict each other from the
- * cache of decoded instructions, which on AMD's processors costs up to 15 ns a call. This start is
- * the middle of the best range for Debian's MPICH; docs/performance.md has the method. */
+ * cache of decoded instructions, which on some AMD processors costs up to 15 ns a call. This start
+ * is the middle of the best range for Debian's MPICH, found by running the `monitor` benchmark with
+ * each. */
 #if defined(__x86_64__)
 __asm__(".pushsection .text.hot, \"ax\"\n.p2align 12\n.skip 1920\n.popsection");
 #endif
