@@ -66,6 +66,8 @@ int main(int argc, char **argv)
     MEASURE(MPI_Send, &value, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
     MEASURE_AS("MPI_Send(changing)", MPI_Send, &value, (int)(i % 8), MPI_BYTE, MPI_PROC_NULL, 0,
                MPI_COMM_WORLD);
+    MEASURE_AS("MPI_Send(unrepeated)", MPI_Send, &value, 1, i % 2 ? MPI_INT : MPI_FLOAT,
+               MPI_PROC_NULL, 0, MPI_COMM_WORLD);
     MEASURE(MPI_Iprobe, MPI_ANY_SOURCE, 9, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     MEASURE(MPI_Allreduce, &value, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     MEASURE(MPI_Sendrecv, &value, 1, MPI_DOUBLE, 0, 0, &sum, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD,
