@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
 import subprocess
 import tempfile
+import warnings
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,6 +26,9 @@ MPI_ENV = {
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "UCX_TLS": "self,sysv",
 }
+# Under Slurm's PMIx, about one start in 400 of Open MPI 4.1 gets a message by TCP while it is still
+# in MPI_Init's first fence, and jumps to address 0, with or without a monitor. It is run again.
+CRASH_IN_OPEN_MPI = re.compile(r"Failing at address: \(nil\)\n.*\[ 0\].*\n.*End of error message")
 
 
 class Cluster:
@@ -100,11 +105,15 @@ class Cluster:
 
     def run(self, *argv, seconds=120, **keywords):
         """Runs a command to its end. Other keywords than those of `start` are its environment."""
-        child = self.start(*argv, **keywords)
-        try:
-            stdout, stderr = child.communicate(timeout=seconds)
-        finally:
-            stop(child)
+        for _ in range(2):
+            child = self.start(*argv, **keywords)
+            try:
+                stdout, stderr = child.communicate(timeout=seconds)
+            finally:
+                stop(child)
+            if not CRASH_IN_OPEN_MPI.search(stderr):
+                break
+            warnings.warn(f"Open MPI crashed as it started: {stderr}", stacklevel=2)
         return Run(child.returncode, stdout, stderr, None)
 
     def output(self, *argv, **keywords):
