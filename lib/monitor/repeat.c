@@ -44,10 +44,9 @@ void pm_remember(struct pm_thread *t, struct pm_counter *counter, struct pm_sign
 int pm_repeat_end_slowly(int status, struct pm_repeat *repeat, uint64_t now, bool synchronizes)
 {
     struct pm_ended ended = pm_end(&pm_first_thread, now);
-    struct pm_payload payload = {pm_repeat_bytes(repeat), repeat->peer};
 
     if (!status)
-        pm_count_payloads(&pm_first_thread, repeat->counter, pm_repeat_traffic(repeat), payload, 1);
+        pm_repeat_count_payloads(repeat, pm_repeat_traffic(repeat), 1);
     if (synchronizes && !status)
         pm_synchronized_all(&ended, (int)(repeat->key % PM_CALLS_MAX));
     else if (synchronizes)

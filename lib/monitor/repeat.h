@@ -27,10 +27,17 @@ PM_INLINE struct pm_repeat *pm_repeat_for(struct pm_page *page, uint64_t key, in
     return (struct pm_repeat *)(PM_IN_REGISTER(place) + offsetof(struct pm_page, repeats));
 }
 
+PM_INLINE void pm_repeat_count_payloads(const struct pm_repeat *repeat, enum pm_traffic kind,
+                                        uint64_t calls)
+{
+    struct pm_payload payload = {pm_repeat_bytes(repeat), repeat->peer};
+
+    pm_count_payloads(&pm_first_thread, repeat->counter, kind, payload, calls);
+}
+
 /* Adds the calls that have been made to the lane. */
 PM_INLINE void pm_repeat_settle(struct pm_repeat *repeat, enum pm_traffic kind)
 {
-    struct pm_payload payload = {pm_repeat_bytes(repeat), repeat->peer};
     uint64_t calls = repeat->calls;
 
     if (!calls)
@@ -39,7 +46,7 @@ PM_INLINE void pm_repeat_settle(struct pm_repeat *repeat, enum pm_traffic kind)
     repeat->calls = 0;
     atomic_signal_fence(memory_order_seq_cst);
     repeat->counter->count += calls;
-    pm_count_payloads(&pm_first_thread, repeat->counter, kind, payload, calls);
+    pm_repeat_count_payloads(repeat, kind, calls);
 }
 
 /* The same for all remembered calls. Only for the initializing thread, or

@@ -36,20 +36,22 @@ class Bench:
             self.missed += not holds
         print(f"  {what:<58} {value:>9.4g} {unit:<8} {target}".rstrip(), flush=True)
 
-    def in_turns(self, rounds, **sides):
-        """Calls each side once a round, and returns the median of each one's results."""
+    def take_turns(self, rounds, **sides):
+        """Calls each side once a round, and returns each one's results."""
         results = {name: [] for name in sides}
         for number in range(rounds):
             for name in list(sides)[:: -1 if number % 2 else 1]:
                 results[name].append(sides[name]())
-        return {name: median(values) for name, values in results.items()}
+        return results
+
+    def in_turns(self, rounds, **sides):
+        """The median of each side's results."""
+        return {name: median(values) for name, values in self.take_turns(rounds, **sides).items()}
 
     def ratio(self, rounds, over, under):
-        """Calls both once a round, and returns the median and quartiles of the rounds' ratios."""
-        ratios = []
-        for number in range(rounds):
-            results = {side: side() for side in (over, under)[:: -1 if number % 2 else 1]}
-            ratios.append(results[over] / results[under])
+        """The median and the quartiles of the rounds' ratios."""
+        results = self.take_turns(rounds, over=over, under=under)
+        ratios = [a / b for a, b in zip(results["over"], results["under"])]
         low, middle, high = quantiles(ratios, n=4)
         return middle, f"({low:.2f} to {high:.2f})"
 
