@@ -192,13 +192,16 @@ def stop(child):
 
 @contextmanager
 def running_cluster(prefix, plugin=True, slurm_conf=""):
-    """Gives a Cluster whose portal is not started. `slurm_conf` holds more lines for Slurm."""
+    """Gives a Cluster whose portal is not started.
+
+    `slurm_conf` holds more lines for Slurm, in which {folder} stands for the cluster's.
+    """
     mask = os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="popmeter-", dir="/tmp") as name:
         folder = Path(name)
         folder.chmod(0o755)
         cluster = Cluster(folder, prefix, plugin)
-        (folder / "slurm.extra").write_text(slurm_conf)
+        (folder / "slurm.extra").write_text(slurm_conf.replace("{folder}", name))
         lifeline = os.pipe()
         try:
             subprocess.run([SCRIPT, "up", folder], stdin=lifeline[0], check=True)

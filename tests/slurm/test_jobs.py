@@ -1,7 +1,5 @@
 """Every way to launch a job gives its box and reaches the portal."""
 
-import time
-
 import pytest
 from cluster import MPI_OPTION, PORTAL, running_cluster
 from lab import Lab, wait_for
@@ -77,16 +75,21 @@ def test_each_array_task_is_a_job(cluster, app):
     assert sorted(str(job["array_task"]) for job in jobs.values()) == ["1", "2", "3"]
 
 
-def test_a_requeued_job_keeps_both_runs(cluster, app):
-    script = f'srun {app} 0 $([ -n "$SLURM_RESTART_COUNT" ] || echo stay)'
-    job = cluster.submit(script, "-N2", "-n2", "--requeue")
-    started(cluster, job)
-    cluster.output("scontrol", "requeue", job)
-    wait_for(lambda: cluster.output("squeue", "-h", "-o", "%t") == "PD")
-    time.sleep(1)  # slurmd refuses a credential from the second in which it revoked the last
-    cluster.output("scontrol", "update", f"jobid={job}", "starttime=now", user="root")
-    found = [(report["job"]["restart"], report["status"]) for report in cluster.delivered(job)]
-    assert found == [(0, "partial"), (1, "complete")], cluster.job_output(job)
+def test_a_requeued_job_keeps_both_runs(prefix, lab):
+    # Slurm holds a requeued job back until its credential has expired, by default for two minutes.
+    # Started sooner, it gets no prolog on nodes that still remember it.
+    short = "AuthInfo=socket={folder}/munge/socket,cred_expire=5\n"
+    with running_cluster(prefix, slurm_conf=short) as cluster:
+        cluster.start_portal()
+        app = cluster.share(lab.build("mpicc.mpich", "slurm/app.c"))
+        script = f'srun {app} 0 $([ -n "$SLURM_RESTART_COUNT" ] || echo stay)'
+        job = cluster.submit(script, "-N2", "-n2", "--requeue")
+        started(cluster, job)
+        cluster.output("scontrol", "requeue", job)
+        found = [(report["job"]["restart"], report["status"]) for report in cluster.delivered(job)]
+        assert found == [(0, "partial"), (1, "complete")], cluster.job_output(job)
+        for host in ("n1", "n2"):
+            assert "error: popmeter" not in (cluster.folder / f"log/{host}.log").read_text()
 
 
 def test_a_heterogeneous_job_is_one_run(cluster, app):
