@@ -2,7 +2,8 @@
 ACLOCAL_AMFLAGS = -I m4
 BASE_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -Igen
 BASE_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNING_CFLAGS)
-AM_CPPFLAGS = $(BASE_CPPFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS)
+AM_CPPFLAGS = $(BASE_CPPFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS) $(LIBDW_CFLAGS) $(HWLOC_CFLAGS) \
+	$(OTF2_CFLAGS) $(CURL_CFLAGS) $(MUNGE_CFLAGS) $(PORTAL_CFLAGS) $(SLURM_CFLAGS)
 AM_CFLAGS = $(BASE_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 MODULE_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
@@ -18,6 +19,7 @@ pkglib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 include_HEADERS =
 dist_pkgdata_DATA =
+nodist_pkgdata_DATA =
 dist_man_MANS =
 dist_doc_DATA = README.md
 BUILT_SOURCES =
@@ -29,32 +31,39 @@ TESTS = $(check_PROGRAMS)
 INSTALL_HOOKS =
 UNINSTALL_HOOKS =
 
-# What the commands share. It is an archive, so a command takes only the objects that it uses.
-noinst_LIBRARIES = libreporter.a
-libreporter_a_SOURCES =
-nodist_libreporter_a_SOURCES =
-REPORTER_LIBS = libreporter.a libmodel.la $(JANSSON_LIBS) $(INIH_LIBS) $(LIBDW_LIBS) -lm
+# One archive for each layer, highest first, so that a call upwards does not link. A program takes
+# only the objects that it uses, and loads only the libraries that those need.
+noinst_LIBRARIES =
+LDADD = \
+	libdoctor.a libtop.a libdelivery.a libview.a libtrace.a libstacks.a libanalysis.a libreport.a \
+	libsymbols.a libbase.a libprofile.la libmodel.la \
+	$(RPATH_LDFLAGS) $(CURL_LIBS) $(MUNGE_LIBS) $(OTF2_LIBS) $(HWLOC_LIBS) $(METIS_LIBS) \
+	$(LIBDW_LIBS) $(JANSSON_LIBS) $(INIH_LIBS) $(CMOCKA_LIBS) -lresolv -ldl -lm
 
+include lib/glibc/local.mk
 include lib/model/local.mk
+include lib/stack/local.mk
 include lib/preload/local.mk
 include lib/monitor/local.mk
 include lib/openmp/local.mk
 include lib/profile/local.mk
 include lib/trace/local.mk
 include api/local.mk
-include reporter/local.mk
-include reporter/config/local.mk
+include reporter/base/local.mk
+include reporter/symbols/local.mk
 include reporter/report/local.mk
-include reporter/top/local.mk
-include reporter/web/local.mk
-include reporter/portal/local.mk
-include reporter/send/local.mk
 include reporter/analysis/local.mk
-include reporter/compare/local.mk
 include reporter/profile/local.mk
 include reporter/trace/local.mk
+include reporter/view/local.mk
+include reporter/delivery/local.mk
+include reporter/portal/local.mk
+include reporter/top/local.mk
+include reporter/doctor/local.mk
+include reporter/commands/local.mk
 include spank/local.mk
 include contrib/local.mk
+include tests/local.mk
 
 install-data-hook: $(INSTALL_HOOKS)
 uninstall-hook: $(UNINSTALL_HOOKS)

@@ -1,4 +1,5 @@
-/* The MPI functions by id, in the order of lib/monitor/calls.txt. Ids are never stored. */
+/* The MPI functions by id, in the order of lib/monitor/calls.txt. An id is stored only beside
+ * its name, so the order is free to change. */
 #ifndef PM_CALLS_H
 #define PM_CALLS_H
 

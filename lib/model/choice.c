@@ -1,11 +1,9 @@
 #include "lib/model/choice.h"
 
+#include <dlfcn.h>
 #include <fnmatch.h>
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "lib/model/glibc.h"
 
 static const char BLANKS[] = " \t\r\n";
 
@@ -48,33 +46,55 @@ bool pm_is_excluded(const char *patterns, const char *path)
     return false;
 }
 
-static bool has_soversion(void *library, const char *ending)
+void pm_remove_preload(char *list)
 {
-    struct link_map *map;
-    const char *strings = NULL;
-    ElfW(Xword) name = 0;
+    char *end = list;
 
-    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
-        return false;
-    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_SONAME)
-            name = entry->d_un.d_val;
-        /* The loader relocates this address only where the section is writable. */
-        if (entry->d_tag == DT_STRTAB)
-            strings = (const char *)(entry->d_un.d_ptr +
-                                     (entry->d_un.d_ptr < map->l_addr ? map->l_addr : 0));
+    for (const char *item = list; *item;) {
+        size_t length = strcspn(item, ": ");
+        const char *next = item + length + (item[length] != 0);
+
+        if (length && !memmem(item, length, PM_PRELOAD_FILE, strlen(PM_PRELOAD_FILE))) {
+            if (end > list)
+                *end++ = ':';
+            end = (char *)memmove(end, item, length) + length;
+        }
+        item = next;
     }
-    const char *version = strings ? strstr(strings + name, ".so.") : NULL;
-    return version && strcmp(version, ending) == 0;
+    *end = 0;
 }
 
-/* Each symbol is one that the ABI's own mpi.h refers to. The version tells it from older ABIs of
- * the same family, and from the MPI 5 standard ABI that both can also be built with. */
+/* Not if it belongs to another MPI beneath this one, as with a library that translates an ABI. */
+static bool has_own_symbol(void *library, const char *name)
+{
+    void *symbol = dlsym(library, name);
+    Dl_info where;
+    void *holder =
+        symbol && dladdr(symbol, &where) ? dlopen(where.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+
+    if (!holder)
+        return false;
+    void *init = dlsym(holder, "PMPI_Init");
+    dlclose(holder);
+    return !init || init == dlsym(library, "PMPI_Init");
+}
+
+/* The standard lets this be asked at any time. A library of another ABI answers -1. */
+static bool has_standard_abi(void *library)
+{
+    int (*get_version)(int *major, int *minor) = dlsym(library, "PMPI_Abi_get_version");
+    int major = -1, minor;
+
+    return get_version && has_own_symbol(library, "PMPI_Abi_get_version") &&
+           get_version(&major, &minor) == 0 && major == 1;
+}
+
+/* Vendors rename the file, so an ABI is known by a symbol that its mpi.h makes programs use. */
 const char *pm_mpi_abi(void *library)
 {
-    if (dlsym(library, "ompi_mpi_comm_world"))
-        return has_soversion(library, ".so.40") ? "openmpi" : NULL;
-    if (dlsym(library, "MPIR_Dup_fn"))
-        return has_soversion(library, ".so.12") ? "mpich" : NULL;
-    return NULL;
+    if (has_standard_abi(library))
+        return "abi";
+    if (has_own_symbol(library, "ompi_mpi_comm_world"))
+        return "openmpi";
+    return has_own_symbol(library, "MPIR_Dup_fn") ? "mpich" : NULL;
 }

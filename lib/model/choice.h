@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define PM_PRELOAD_FILE "libpopmeter-preload.so"
+
 /* Reads "on" or "off" as people type them. `fallback` is for NULL and for any other text. */
 bool pm_switch_is_on(const char *value, bool fallback);
 
@@ -14,5 +16,8 @@ bool pm_is_excluded(const char *patterns, const char *path);
 
 /* Names the ABI of the MPI library behind a dlopen handle: "mpich", "openmpi", or NULL. */
 const char *pm_mpi_abi(void *library);
+
+/* Takes the preload out of a value of LD_PRELOAD, in place. */
+void pm_remove_preload(char *list);
 
 #endif

@@ -31,4 +31,22 @@ static inline uint64_t pm_clock_read(enum pm_clock_kind kind)
     return pm_clock_ns(CLOCK_MONOTONIC);
 }
 
+/* Lets no later instruction start until the earlier ones are done. */
+static inline void pm_drain_pipeline(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_lfence();
+#else
+    __asm__ volatile("isb" ::: "memory");
+#endif
+}
+
+/* A reading that no earlier instruction overlaps. A plain one would overtake a short piece of code.
+ */
+static inline uint64_t pm_clock_read_in_order(enum pm_clock_kind kind)
+{
+    pm_drain_pipeline();
+    return pm_clock_read(kind);
+}
+
 #endif

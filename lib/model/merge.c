@@ -14,7 +14,9 @@ void pm_merge_spread(struct pm_spread *into, const struct pm_spread *from)
     if (!into->ranks || from->min < into->min)
         into->min = from->min;
     into->sum += from->sum;
-    into->ranks += from->ranks;
+    /* A summary from outside may list one region many times. */
+    if (__builtin_add_overflow(into->ranks, from->ranks, &into->ranks))
+        into->ranks = INT32_MAX;
 }
 
 void pm_merge_call(struct pm_call_sum *into, const struct pm_call_sum *from)
@@ -32,15 +34,14 @@ void pm_merge_region(struct pm_region_sum *into, const struct pm_region_sum *fro
         return;
     }
     pm_merge_spread(&into->useful, &from->useful);
-    into->elapsed_sum += from->elapsed_sum;
     into->elapsed_max = pm_larger(into->elapsed_max, from->elapsed_max);
     into->node_max = pm_larger(into->node_max, from->node_max);
-    into->thread_useful += from->thread_useful;
-    into->thread_offered += from->thread_offered;
+#define PM_MEAN_TIME(name, ...) into->name += from->name;
+#include "lib/model/metrics.def"
+    pm_outside_add(&into->outside, &from->outside);
     into->instances += from->instances;
     into->threads = from->threads > into->threads ? from->threads : into->threads;
     into->flags |= from->flags;
-    into->order = from->order < into->order ? from->order : into->order;
 }
 
 void pm_merge_row(struct pm_rank_row *into, const struct pm_rank_row *from)
@@ -51,6 +52,7 @@ void pm_merge_row(struct pm_rank_row *into, const struct pm_rank_row *from)
     }
     pm_merge_spread(&into->useful, &from->useful);
     into->mpi += from->mpi;
+    pm_outside_add(&into->outside, &from->outside);
     into->io += from->io;
 }
 
@@ -85,6 +87,8 @@ static void join_nodes(struct pm_node_row *into, const struct pm_node_row *from)
     joined.nodes = into->nodes + from->nodes;
     joined.useful = into->useful + from->useful;
     joined.mpi = into->mpi + from->mpi;
+    joined.outside = into->outside;
+    pm_outside_add(&joined.outside, &from->outside);
     *into = joined;
 }
 
@@ -198,6 +202,7 @@ void pm_merge_site(struct pm_summary_sites *into, const struct pm_site_sum *site
         int order = compare_sites(&into->site[middle], site);
         if (order == 0) {
             into->site[middle].ranks += site->ranks;
+            into->site[middle].standing += site->standing;
             pm_merge_call(&into->site[middle].sum, &site->sum);
             return;
         }
@@ -212,13 +217,13 @@ void pm_merge_site(struct pm_summary_sites *into, const struct pm_site_sum *site
     into->site[low] = *site;
 }
 
-int pm_merge_named_region(struct pm_summary_regions *into, const struct pm_region_sum *region,
+int pm_merge_named_region(struct pm_summary_regions *into, const struct pm_named_region *region,
                           uint32_t hint)
 {
     uint32_t at = into->count;
 
     for (uint32_t i = 0; i < into->count && at == into->count; i++) {
-        const struct pm_region_sum *held = &into->region[(hint + i) % into->count];
+        const struct pm_named_region *held = &into->region[(hint + i) % into->count];
         if (held->hash == region->hash && strcmp(held->name, region->name) == 0)
             at = (hint + i) % into->count;
     }
@@ -226,8 +231,12 @@ int pm_merge_named_region(struct pm_summary_regions *into, const struct pm_regio
         into->dropped++;
         return -1;
     }
-    into->count += at == into->count;
-    pm_merge_region(&into->region[at], region);
+    if (at == into->count)
+        into->region[into->count++] = *region;
+    else
+        pm_merge_region(&into->region[at].sum, &region->sum);
+    if (region->order < into->region[at].order)
+        into->region[at].order = region->order;
     return (int)at;
 }
 
@@ -244,14 +253,18 @@ static void merge_totals(void *into_part, const void *from_part)
 
     if (!from->nodes)
         return;
+    pm_merge_scaled(into, from);
     pm_merge_run(into, &from->run, from->lowest_rank, from->lowest_host);
     into->nodes += from->nodes;
     into->finished += from->finished;
     into->running += from->running;
-    into->longest = from->longest;
     pm_merge_region(&into->global, &from->global);
     into->io += from->io;
     into->polling += from->polling;
+    into->polling_unclear += from->polling_unclear;
+    into->polling_work += from->polling_work;
+    into->other_threads += from->other_threads;
+    into->unclassified += from->unclassified;
     into->overhead += from->overhead;
     into->untimed_polls += from->untimed_polls;
     into->sent_bytes += from->sent_bytes;
@@ -263,12 +276,6 @@ static void merge_totals(void *into_part, const void *from_part)
         pm_merge_spread(&into->resources[i], &from->resources[i]);
     for (int i = 0; i < PM_CALLS_MAX; i++)
         pm_merge_call(&into->calls[i], &from->calls[i]);
-    for (int i = 0; i < PM_BINS; i++) {
-        into->bin_sum[i] += from->bin_sum[i];
-        into->bin_max[i] = pm_larger(into->bin_max[i], from->bin_max[i]);
-    }
-    for (int i = 0; i < PM_QUANTILE_BINS; i++)
-        into->quantile_bins[i] += from->quantile_bins[i];
     for (int i = 0; i < from->outliers; i++)
         pm_merge_outliers(into, &from->slowest[i], &from->fastest[i]);
     while (into->node_shift < from->node_shift)

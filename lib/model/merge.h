@@ -9,6 +9,11 @@ static inline double pm_larger(double a, double b)
     return a > b ? a : b;
 }
 
+static inline double pm_smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
 static inline struct pm_spread pm_spread_of(double value, int rank)
 {
     return (struct pm_spread){value, value, value, 1, rank};
@@ -23,6 +28,9 @@ void pm_merge_run(struct pm_summary_totals *into, const struct pm_run_info *run,
                   const char *host);
 void pm_merge_node(struct pm_summary_totals *into, const struct pm_node_row *node);
 
+/* Merges `longest` and what is scaled to it. Call it before the other totals are merged. */
+void pm_merge_scaled(struct pm_summary_totals *into, const struct pm_summary_totals *from);
+
 /* Offers one rank to each of the two lists. */
 void pm_merge_outliers(struct pm_summary_totals *into, const struct pm_outlier *slow,
                        const struct pm_outlier *fast);
@@ -31,7 +39,7 @@ void pm_merge_module(struct pm_summary_sites *into, const char *path);
 void pm_merge_site(struct pm_summary_sites *into, const struct pm_site_sum *site);
 
 /* Returns the region's index, or -1 if it was dropped. `hint` is where to look first. */
-int pm_merge_named_region(struct pm_summary_regions *into, const struct pm_region_sum *region,
+int pm_merge_named_region(struct pm_summary_regions *into, const struct pm_named_region *region,
                           uint32_t hint);
 
 #endif

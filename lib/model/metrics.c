@@ -3,33 +3,27 @@
 #include <math.h>
 
 const struct pm_metric_info pm_metric_table[PM_METRICS] = {
-    [PM_PARALLEL] = {"parallel", "Parallel efficiency", -1,
-                     "The share of all the cores' time that went into useful work."},
-    [PM_MPI_PARALLEL] = {"mpi_parallel", "MPI", PM_PARALLEL,
-                         "The share of the ranks' time that was spent outside MPI."},
-    [PM_LOAD_BALANCE] = {"load_balance", "Load balance", PM_MPI_PARALLEL,
-                         "How much work the average rank had, compared with the busiest one."},
-    [PM_LOAD_BALANCE_IN_NODE] = {"load_balance_in_node", "Within nodes", PM_LOAD_BALANCE,
-                                 "How evenly the ranks of a node shared its work."},
-    [PM_LOAD_BALANCE_BETWEEN_NODES] = {"load_balance_between_nodes", "Between nodes",
-                                       PM_LOAD_BALANCE, "How evenly the nodes shared the work."},
-    [PM_COMMUNICATION] = {"communication", "Communication", PM_MPI_PARALLEL,
-                          "The share of the run in which even the busiest rank was working."},
-    [PM_SERIALIZATION] = {"serialization", "Serialization", PM_COMMUNICATION,
-                          "What is left after ranks take turns waiting for each other, which no "
-                          "network can speed up."},
-    [PM_TRANSFER] = {"transfer", "Transfer", PM_COMMUNICATION,
-                     "What is left after moving the data, which an instant network would save."},
-    [PM_OPENMP_PARALLEL] = {"openmp_parallel", "OpenMP", PM_PARALLEL,
-                            "The share of a rank's useful time in which the average thread was "
-                            "working."},
-    [PM_OPENMP_SERIAL] = {"openmp_serial", "Serial code", PM_OPENMP_PARALLEL,
-                          "What is left after threads idle outside parallel regions."},
-    [PM_OPENMP_LOAD_BALANCE] = {"openmp_load_balance", "Thread balance", PM_OPENMP_PARALLEL,
-                                "What is left after threads wait inside parallel regions."},
+#define PM_METRIC(constant, key, label, parent, part, whole, explanation)                          \
+    {key, label, parent, explanation},
+#include "lib/model/metrics.def"
 };
 
-/* The quiet comparisons, because a program that calls this may trap on invalid operations. */
+struct pm_metric_inputs pm_basic_inputs(double elapsed, double useful_mean, double useful_max)
+{
+    struct pm_metric_inputs inputs = {.elapsed = elapsed,
+                                      .useful_mean = useful_mean,
+                                      .useful_max = useful_max,
+                                      .node_useful_max = NAN,
+                                      .ideal = NAN,
+                                      .threads = NAN,
+                                      .outside = pm_outside_unmeasured()};
+
+#define PM_MEAN_TIME(name, ...) inputs.name = NAN;
+#include "lib/model/metrics.def"
+    return inputs;
+}
+
+/* Unlike < and >, isless and isgreater raise no exception for NAN. */
 static double share(double part, double whole)
 {
     if (isnan(part) || !isgreater(whole, 0))
@@ -37,24 +31,56 @@ static double share(double part, double whole)
     return part < 0 ? 0 : part > whole ? 1 : part / whole;
 }
 
-void pm_metrics_compute(const struct pm_metric_inputs *in, double out[PM_METRICS])
+static double known_or(double value, double otherwise)
 {
-    /* An estimate of the ideal time may stray outside what is possible. */
-    double ideal = isless(in->ideal, in->useful_max)   ? in->useful_max
-                   : isgreater(in->ideal, in->elapsed) ? in->elapsed
-                                                       : in->ideal;
+    return isnan(value) ? otherwise : value;
+}
 
-    out[PM_MPI_PARALLEL] = share(in->useful_mean, in->elapsed);
-    out[PM_LOAD_BALANCE] = share(in->useful_mean, in->useful_max);
-    out[PM_LOAD_BALANCE_IN_NODE] = share(in->node_useful_max, in->useful_max);
-    out[PM_LOAD_BALANCE_BETWEEN_NODES] = share(in->useful_mean, in->node_useful_max);
-    out[PM_COMMUNICATION] = share(in->useful_max, in->elapsed);
-    out[PM_SERIALIZATION] = share(in->useful_max, ideal);
-    out[PM_TRANSFER] = share(ideal, in->elapsed);
-    out[PM_OPENMP_PARALLEL] = share(in->thread_useful, in->useful_mean);
-    out[PM_OPENMP_SERIAL] = share(in->thread_offered, in->useful_mean);
-    out[PM_OPENMP_LOAD_BALANCE] = share(in->thread_useful, in->thread_offered);
-    out[PM_PARALLEL] = out[PM_MPI_PARALLEL];
-    if (!isnan(out[PM_OPENMP_PARALLEL]))
-        out[PM_PARALLEL] *= out[PM_OPENMP_PARALLEL];
+/* What a second of sleep or file I/O takes from useful_mean. While it stalls serial code, the other
+ * threads of an OpenMP team idle, and the parallel efficiency has counted that already. */
+static double stall_weight(const struct pm_metric_inputs *in, double stalled)
+{
+    if (!isgreater(in->threads, 1) || !isgreater(in->thread_useful, 0) || !isgreater(stalled, 0))
+        return 1;
+    double serial = known_or(in->useful_mean - in->thread_offered, 0);
+    double counted = 1 - 1 / in->threads;
+
+    counted = serial < counted * stalled ? serial / stalled : counted;
+    return (1 - counted) * in->useful_mean / in->thread_useful;
+}
+
+static void subtract_stalls(struct pm_metric_inputs *in)
+{
+    const double *of = in->outside.of;
+    double runnable = known_or(of[PM_OUTSIDE_RUNNABLE], 0);
+    double file = known_or(of[PM_OUTSIDE_FILE_WAIT] + of[PM_OUTSIDE_FILE_KERNEL], 0);
+    double stalled = in->useful_mean - of[PM_OUTSIDE_COMPUTING] - runnable +
+                     known_or(of[PM_OUTSIDE_FILE_KERNEL], 0);
+    double weight = stall_weight(in, stalled);
+
+    in->working = in->useful_mean - runnable - weight * stalled;
+    in->with_core = in->useful_mean - of[PM_OUTSIDE_RUNNABLE];
+    in->awake = in->working + weight * file;
+    in->beside_files = isnan(of[PM_OUTSIDE_FILE_WAIT]) ? NAN : in->working;
+}
+
+void pm_metrics_compute(const struct pm_metric_inputs *inputs, double out[PM_METRICS])
+{
+    struct pm_metric_inputs in = *inputs;
+
+    /* An estimate of the ideal time may stray outside what is possible. */
+    if (isless(in.ideal, in.useful_max))
+        in.ideal = in.useful_max;
+    else if (isgreater(in.ideal, in.elapsed))
+        in.ideal = in.elapsed;
+    subtract_stalls(&in);
+#define PM_METRIC(constant, key, label, parent, part, whole, explanation)                          \
+    out[constant] = share(in.part, in.whole);
+#include "lib/model/metrics.def"
+
+    /* The root's own row gives what MPI leaves. Its other children count where they are measured.
+     */
+    for (int i = PM_MPI_PARALLEL + 1; i < PM_METRICS; i++)
+        if (pm_metric_table[i].parent == PM_PARALLEL && !isnan(out[i]))
+            out[PM_PARALLEL] *= out[i];
 }

@@ -1,27 +1,20 @@
-/* The POP metrics: one table that describes them and one function that computes them. */
+/* The POP metrics, and how they are computed. metrics.def has the table of them. */
 #ifndef PM_METRICS_H
 #define PM_METRICS_H
 
+#include "lib/model/outside.h"
+
 /* In the order of the tree, each child after its parent. */
 enum pm_metric {
-    PM_PARALLEL,
-    PM_MPI_PARALLEL,
-    PM_LOAD_BALANCE,
-    PM_LOAD_BALANCE_IN_NODE,
-    PM_LOAD_BALANCE_BETWEEN_NODES,
-    PM_COMMUNICATION,
-    PM_SERIALIZATION,
-    PM_TRANSFER,
-    PM_OPENMP_PARALLEL,
-    PM_OPENMP_SERIAL,
-    PM_OPENMP_LOAD_BALANCE,
+#define PM_METRIC(constant, ...) constant,
+#include "lib/model/metrics.def"
     PM_METRICS
 };
 
 struct pm_metric_info {
     const char *key;   /* in a report's "efficiency" object */
     const char *label; /* under its parent */
-    int parent;        /* -1 for the root; a parent is the product of its children */
+    int parent;        /* -1 for a root */
     const char *explanation;
 };
 
@@ -34,11 +27,20 @@ struct pm_metric_inputs {
     double useful_max;      /* of a rank */
     double node_useful_max; /* the largest mean over the ranks of one node */
     double ideal;           /* the run time on an instant network */
-    double thread_useful;   /* mean useful time of an OpenMP thread */
-    double thread_offered;  /* the same if no thread had waited inside a parallel region */
+#define PM_MEAN_TIME(name, ...) double name;
+#include "lib/model/metrics.def"
+    double threads;            /* of an OpenMP team */
+    struct pm_outside outside; /* means over the ranks */
+
+    /* What is left of useful_mean after each loss in turn. pm_metrics_compute works these out. */
+    double with_core, awake, beside_files, working;
 };
 
-/* Each value is in [0, 1], or NAN if it was not measured or is undefined. */
-void pm_metrics_compute(const struct pm_metric_inputs *in, double out[PM_METRICS]);
+/* Inputs of which only these three are measured. */
+struct pm_metric_inputs pm_basic_inputs(double elapsed, double useful_mean, double useful_max);
+
+/* Each value is in [0, 1], or NAN if it was not measured or is undefined. It raises no
+ * floating-point exception that a program would trap. */
+void pm_metrics_compute(const struct pm_metric_inputs *inputs, double out[PM_METRICS]);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "lib/model/calls.h"
-
 /* A rank that has not polled for this long has gone back to work. */
 static const double POLLING_FADES_NS = 1e7;
 
@@ -17,12 +15,13 @@ void pm_page_totals(const struct pm_page *page, uint64_t now, int64_t totals[PM_
 {
     now = until_end(page, now);
     uint64_t elapsed = pm_watch_value(atomic_load(&page->elapsed), now);
-    uint64_t mpi = pm_watch_value(atomic_load(&page->lanes[0].mpi), now);
+    uint64_t mpi = pm_page_mpi(page, now);
 
     totals[PM_TOTAL_ELAPSED] = elapsed;
-    totals[PM_TOTAL_USEFUL] = elapsed > mpi ? elapsed - mpi : 0;
+    totals[PM_TOTAL_USEFUL] = pm_excess(elapsed, mpi);
     totals[PM_TOTAL_OMP_OFFERED] = atomic_load(&page->omp_offered);
     totals[PM_TOTAL_OMP_WAITED] = atomic_load(&page->omp_waited);
+    pm_activity_totals(&page->activity, totals);
 }
 
 double pm_page_elapsed(const struct pm_page *page, uint64_t now)
@@ -59,33 +58,34 @@ void pm_page_region(const struct pm_region *region, const int64_t totals[PM_TOTA
     }
 }
 
+bool pm_lane_is_polling(const struct pm_page *page, const struct pm_lane *lane, uint64_t now)
+{
+    uint64_t polled = atomic_load(&lane->polled);
+
+    return polled && (double)pm_excess(now, polled) * page->ns_per_tick < POLLING_FADES_NS;
+}
+
 struct pm_position pm_page_position(const struct pm_page *page, uint64_t now)
 {
-    const struct pm_lane *lane = &page->lanes[0];
+    const struct pm_lane *lane = &page->lanes[pm_page_lead(page)];
     bool inside = atomic_load(&lane->mpi) & 1;
-    uint64_t polled = atomic_load(&lane->polled), since = atomic_load(&lane->entered);
+    uint64_t since = atomic_load(&lane->entered);
     struct pm_position position = {.call = -1};
     uint64_t key = atomic_load(&lane->key);
 
     now = until_end(page, now);
-    position.polling =
-        polled && (polled > now || (double)(now - polled) * page->ns_per_tick < POLLING_FADES_NS);
+    position.polling = pm_lane_is_polling(page, lane, now);
     if (position.polling)
         since = atomic_load(&lane->polling_since);
     if (inside || position.polling) {
         position.call = (int)(key % PM_CALLS_MAX);
+        position.caller = key / PM_CALLS_MAX;
         while (position.slot < PM_SITES && atomic_load(&page->sites[position.slot].key) != key)
             position.slot++;
         position.slot += position.slot == PM_SITES ? position.call : 0;
         position.ticks = now > since ? now - since : 0;
     }
     return position;
-}
-
-enum pm_traffic pm_repeat_traffic(const struct pm_repeat *repeat)
-{
-    bool sends = pm_call_kind((int)(repeat->key % PM_CALLS_MAX)) == PM_KIND_SEND;
-    return sends ? PM_POINT_TO_POINT : PM_COLLECTIVE;
 }
 
 int pm_page_slot_call(const struct pm_page *page, int slot)

@@ -5,33 +5,21 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/model/calls.h"
 #include "lib/model/hash.h"
 #include "lib/model/merge.h"
+#include "lib/model/reading.h"
 
 _Static_assert(sizeof(struct pm_summary) <= sizeof(struct pm_page),
                "the monitor checks the file size limit for a page only");
 
-/* One rank at one moment. */
-struct reading {
-    const struct pm_page *page;
-    int64_t totals[PM_TOTALS];
-    struct pm_position position;
-    double tick; /* in seconds */
-    double elapsed, useful, io;
-    int lanes;
-};
+/* A rank that calls MPI all the time has a reading that is younger than this. */
+static const double READING_AGE_S = 0.01;
 
 /* Sums over the ranks of the node, by the index of the region in the summary. */
 struct node_sums {
     double useful[PM_REGIONS];
     int32_t ranks[PM_REGIONS];
 };
-
-static uint32_t at_most(uint32_t value, uint32_t limit)
-{
-    return value < limit ? value : limit;
-}
 
 int pm_rank_row_of(int rank, int world_size)
 {
@@ -43,6 +31,22 @@ int pm_rank_row_start(int row, int world_size)
     if (world_size <= PM_RANK_ROWS)
         return row;
     return (int)(((int64_t)row * world_size + PM_RANK_ROWS - 1) / PM_RANK_ROWS);
+}
+
+double pm_quantile_span(double longest)
+{
+    double span = 0x1p-20;
+
+    while (span <= longest && span < 0x1p40)
+        span *= 2;
+    return span;
+}
+
+int pm_quantile_bin(double useful, double longest)
+{
+    double bin = useful / pm_quantile_span(longest) * PM_QUANTILE_BINS;
+
+    return bin >= 0 && bin < PM_QUANTILE_BINS ? (int)bin : PM_QUANTILE_BINS - 1;
 }
 
 static bool has_cpu(const uint64_t *mask, int cpu)
@@ -70,6 +74,30 @@ static void list_cpus(const uint64_t mask[PM_CPU_WORDS], char *list, size_t size
         *list = 0;
 }
 
+/* A reading may fall just after a region's end, so each part is held to the whole that it is of. */
+static struct pm_outside outside_of(const struct pm_page *page, const int64_t totals[PM_TOTALS],
+                                    double useful)
+{
+    uint32_t sources = page->activity.sources;
+    struct pm_outside outside;
+    double *of = outside.of;
+
+    for (int i = 0; i < PM_ACTIVITY_TOTALS; i++)
+        of[PM_OUTSIDE_BLOCKED + i] = pm_larger((double)totals[PM_TOTAL_ACTIVITY + i], 0) *
+                                     (i < PM_ACTIVITY_FILE_BYTES ? page->ns_per_tick * 1e-9 : 1);
+    of[PM_OUTSIDE_BLOCKED] = pm_smaller(of[PM_OUTSIDE_BLOCKED], useful);
+    of[PM_OUTSIDE_RUNNABLE] = pm_smaller(of[PM_OUTSIDE_RUNNABLE], useful - of[PM_OUTSIDE_BLOCKED]);
+    of[PM_OUTSIDE_COMPUTING] = useful - of[PM_OUTSIDE_BLOCKED] - of[PM_OUTSIDE_RUNNABLE];
+    of[PM_OUTSIDE_KERNEL] = pm_smaller(of[PM_OUTSIDE_KERNEL], of[PM_OUTSIDE_COMPUTING]);
+    of[PM_OUTSIDE_FILE_WAIT] = pm_smaller(of[PM_OUTSIDE_FILE_WAIT], of[PM_OUTSIDE_BLOCKED]);
+    of[PM_OUTSIDE_FILE_KERNEL] = pm_smaller(of[PM_OUTSIDE_FILE_KERNEL], of[PM_OUTSIDE_KERNEL]);
+    if (!(sources & PM_SOURCE_QUEUE))
+        of[PM_OUTSIDE_BLOCKED] = of[PM_OUTSIDE_RUNNABLE] = NAN;
+    for (int i = PM_OUTSIDE_FILE_WAIT; i < PM_OUTSIDE_FIGURES && !(sources & PM_SOURCE_IO); i++)
+        of[i] = NAN;
+    return sources & PM_SOURCE_CPU ? outside : pm_outside_unmeasured();
+}
+
 struct pm_region_sum pm_region_sum_of(const struct pm_page *page, const int64_t totals[PM_TOTALS])
 {
     double tick = page->ns_per_tick * 1e-9;
@@ -82,34 +110,71 @@ struct pm_region_sum pm_region_sum_of(const struct pm_page *page, const int64_t 
     double worked = offered - (double)totals[PM_TOTAL_OMP_WAITED] * tick;
     return (struct pm_region_sum){
         .useful = pm_spread_of(useful, page->rank),
-        .elapsed_sum = elapsed,
         .elapsed_max = elapsed,
+        .mpi = elapsed - useful,
         .thread_useful = pm_larger(worked, 0) / (threads ? threads : 1),
         .thread_offered = pm_larger(offered, 0) / (threads ? threads : 1),
+        .outside = outside_of(page, totals, useful),
         .instances = 1,
         .threads = threads,
     };
 }
 
-static void add_regions(struct pm_summary_regions *regions, const struct reading *rank,
+struct pm_named_region pm_named_region_of(const char *name, uint32_t order,
+                                          const struct pm_region_sum *sum)
+{
+    struct pm_named_region region = {.order = order, .sum = *sum};
+
+    memcpy(region.name, name, strnlen(name, PM_REGION_NAME - 1));
+    region.hash = (uint32_t)pm_hash_text(0, region.name, PM_REGION_NAME);
+    return region;
+}
+
+struct pm_metric_inputs pm_region_inputs(const struct pm_region_sum *sum)
+{
+    double ranks = sum->useful.ranks ? sum->useful.ranks : 1;
+    struct pm_metric_inputs inputs =
+        pm_basic_inputs(sum->elapsed_max, sum->useful.sum / ranks, sum->useful.max);
+
+    inputs.node_useful_max = sum->node_max;
+#define PM_MEAN_TIME(name, ...) inputs.name = sum->name / ranks;
+#include "lib/model/metrics.def"
+    inputs.threads = sum->threads;
+    inputs.outside = pm_outside_times(sum->outside, 1 / ranks);
+    if (sum->threads == 0)
+        inputs.thread_useful = inputs.thread_offered = NAN;
+    return inputs;
+}
+
+/* One rank's part of a region. If that is open and most of its time outside MPI came after the
+ * rank's last reading, what the rank did there is not known. */
+static struct pm_region_sum region_of(const struct pm_reading *rank,
+                                      const int64_t totals[PM_TOTALS], bool open)
+{
+    struct pm_region_sum sum = pm_region_sum_of(rank->page, totals);
+
+    if (open && rank->unclassified > sum.useful.sum / 2 && rank->unclassified > READING_AGE_S)
+        sum.outside = pm_outside_unmeasured();
+    return sum;
+}
+
+static void add_regions(struct pm_summary_regions *regions, const struct pm_reading *rank,
                         struct node_sums *node)
 {
-    for (uint32_t i = 0; i < at_most(rank->page->region_count, PM_REGIONS); i++) {
+    for (uint32_t i = 0; i < pm_at_most(rank->page->region_count, PM_REGIONS); i++) {
         const struct pm_region *region = &rank->page->regions[i];
         struct pm_region_state state;
 
         pm_page_region(region, rank->totals, &state);
         if (!state.instances && !state.depth && !state.flags)
             continue;
-        struct pm_region_sum sum = pm_region_sum_of(rank->page, state.totals);
-        memcpy(sum.name, region->name, strnlen(region->name, PM_REGION_NAME - 1));
-        sum.hash = (uint32_t)pm_hash_text(0, sum.name, PM_REGION_NAME);
+        struct pm_region_sum sum = region_of(rank, state.totals, state.depth);
         sum.instances = state.instances;
         sum.flags = state.flags | (state.depth ? PM_REGION_OPEN : 0);
-        sum.order = i;
         if (!state.instances && !state.depth) /* misused, but never entered */
             sum.useful = (struct pm_spread){0};
-        int at = pm_merge_named_region(regions, &sum, i);
+        struct pm_named_region named = pm_named_region_of(region->name, i, &sum);
+        int at = pm_merge_named_region(regions, &named, i);
         if (at >= 0) {
             node->useful[at] += sum.useful.sum;
             node->ranks[at] += sum.useful.ranks;
@@ -117,185 +182,13 @@ static void add_regions(struct pm_summary_regions *regions, const struct reading
     }
 }
 
-/* Completes the initializing thread's counter of one site, for a rank that has not finished. */
-static void add_repeats(struct pm_summary_totals *totals, const struct pm_page *page,
-                        struct pm_counter *counter)
+int pm_rank_threads(const struct pm_page *page, const struct pm_activity *activity)
 {
-    for (int i = 0; i < PM_REPEATS; i++) {
-        const struct pm_repeat *repeat = &page->repeats[i];
-        uint64_t calls = repeat->key == counter->key ? repeat->calls : 0;
-        int64_t each = pm_repeat_bytes(repeat);
-        counter->count += calls;
-        if (!calls || each < 0)
-            continue;
-        counter->bytes += calls * each;
-        totals->sizes[pm_repeat_traffic(repeat)][pm_size_bin(each)] += calls;
-        totals->sent_bytes += repeat->peer ? calls * each : 0;
-    }
+    return page->omp_threads > 1 ? (int)pm_at_most(page->omp_threads, UINT16_MAX)
+                                 : pm_activity_threads(activity);
 }
 
-static void add_calls(struct pm_summary *summary, struct reading *rank)
-{
-    const struct pm_page *page = rank->page;
-    uint32_t modules = at_most(page->module_count, PM_MODULES);
-    uint64_t module_hashes[PM_MODULES + 1] = {0}, calls = 0, untimed = 0;
-
-    for (uint32_t i = 0; i < modules; i++) {
-        pm_merge_module(&summary->sites, page->modules[i]);
-        module_hashes[i + 1] = pm_hash_text(0, page->modules[i], PM_PATH - 1);
-    }
-    for (int slot = 0; slot < PM_SITES + PM_CALLS; slot++) {
-        struct pm_call_sum sum = {0};
-        if (slot < PM_SITES && !atomic_load_explicit(&page->sites[slot].key, memory_order_relaxed))
-            continue;
-        int call = pm_page_slot_call(page, slot);
-        for (int lane = 0; lane < rank->lanes; lane++) {
-            struct pm_counter counter = page->lanes[lane].counters[slot];
-            if (lane == 0 && counter.count && page->phase != PM_FINISHED)
-                add_repeats(&summary->totals, page, &counter);
-            /* The call that the rank stands in has not been counted yet. */
-            if (lane == 0 && rank->position.call >= 0 && rank->position.slot == slot &&
-                !rank->position.polling) {
-                counter.count++;
-                counter.ticks += rank->position.ticks;
-                if (rank->position.ticks > counter.longest)
-                    counter.longest = rank->position.ticks;
-            }
-            if (!counter.count)
-                continue;
-            struct pm_call_sum one = {counter.count, counter.bytes,
-                                      (double)counter.ticks * rank->tick,
-                                      (double)counter.longest * rank->tick};
-            pm_merge_call(&sum, &one);
-            if (lane == 0 && pm_call_kind(call) == PM_KIND_IO)
-                rank->io += one.time;
-        }
-        if (!sum.count)
-            continue;
-        calls += sum.count;
-        pm_merge_call(&summary->totals.calls[call], &sum);
-        if (slot >= PM_SITES) {
-            /* Not the one in progress, whose site may just be new. */
-            summary->totals.siteless_calls += sum.count - (rank->position.slot == slot);
-            continue;
-        }
-        const struct pm_site *site = &page->sites[slot];
-        uint64_t module = site->module <= modules ? module_hashes[site->module] : 0;
-        pm_merge_site(&summary->sites, &(struct pm_site_sum){module, site->offset, call, 1, sum});
-    }
-
-    for (int i = 0; i < rank->lanes; i++) {
-        const struct pm_lane *lane = &page->lanes[i];
-        untimed += lane->untimed_polls;
-        summary->totals.sent_bytes += lane->sent_bytes;
-        for (int kind = 0; kind < PM_TRAFFIC_KINDS; kind++)
-            for (int bin = 0; bin < PM_SIZE_BINS; bin++)
-                summary->totals.sizes[kind][bin] += lane->sizes[kind][bin];
-    }
-    summary->totals.untimed_polls += untimed;
-    summary->totals.overhead += 1e-9 * (page->setup_ns + (double)untimed * page->untimed_cost_ns +
-                                        ((double)calls - (double)untimed) * page->call_cost_ns);
-}
-
-/* The rank's useful ticks when its elapsed time was `at` ticks. */
-static double useful_at(const struct reading *rank, const struct pm_marks *marks, uint32_t count,
-                        double at)
-{
-    double width = (double)(UINT64_C(1) << marks->shift % 64);
-    double elapsed = (double)rank->totals[PM_TOTAL_ELAPSED];
-    double useful = (double)rank->totals[PM_TOTAL_USEFUL];
-
-    if (!(at < elapsed))
-        return useful;
-    uint32_t passed = at / width < count ? (uint32_t)(at / width) : count;
-    double from = passed * width, before = passed ? (double)marks->useful[passed - 1] : 0;
-    if (passed < count)
-        return before + ((double)marks->useful[passed] - before) * (at - from) / width;
-    /* No call has ended since the last point: the rank worked, and then perhaps entered one. */
-    double worked_until = elapsed - (rank->position.call >= 0 ? (double)rank->position.ticks : 0);
-    return pm_larger(before, useful - pm_larger(worked_until - at, 0));
-}
-
-static void add_timeline(struct pm_summary_totals *totals, const struct reading *rank)
-{
-    const struct pm_marks *marks = &rank->page->marks[rank->page->marks_version & 1];
-    uint32_t count = at_most(marks->count, PM_MARKS);
-    double bin = totals->longest / PM_BINS, before = 0;
-
-    for (int i = 0; i < PM_BINS; i++) {
-        double after = useful_at(rank, marks, count, (i + 1) * bin / rank->tick) * rank->tick;
-        double useful = after - before > bin ? bin : pm_larger(after - before, 0);
-        totals->bin_sum[i] += useful;
-        totals->bin_max[i] = pm_larger(totals->bin_max[i], useful);
-        before = after;
-    }
-}
-
-static void add_syncs(struct pm_summary_syncs *syncs, const struct reading *rank)
-{
-    const struct pm_page *page = rank->page;
-    uint32_t kept = at_most(page->syncs_kept, PM_SYNCS);
-    bool first = syncs->ranks++ == 0;
-    double sampled = 0;
-
-    if (first) {
-        syncs->seen = page->syncs_seen;
-        syncs->kept = kept;
-        syncs->level = page->sync_level;
-    }
-    syncs->mismatch |= syncs->seen != page->syncs_seen || syncs->kept != kept;
-    for (uint32_t i = 0; i < kept; i++) {
-        const struct pm_sync *sync = &page->syncs[i];
-        float useful = (float)((double)sync->useful * rank->tick);
-        float duration = (float)((double)sync->duration * rank->tick);
-        pm_merge_sync(&syncs->sync[i],
-                      &(struct pm_sync_sum){useful, duration, duration, sync->call}, first);
-        sampled += useful;
-    }
-    for (int call = 0; kept && call < PM_CALLS; call++)
-        syncs->time[call] += (double)page->sync_ticks[call] * rank->tick;
-    syncs->sampled_useful_max = pm_larger(syncs->sampled_useful_max, sampled);
-    syncs->tail_max =
-        pm_larger(syncs->tail_max, rank->useful - (double)page->sync_useful * rank->tick);
-}
-
-static void add_links(struct pm_link links[PM_LINKS], const struct reading *rank)
-{
-    uint64_t bytes[PM_RANK_ROWS] = {0}, messages[PM_RANK_ROWS] = {0};
-    int ranks = rank->page->run.world_size;
-
-    for (int lane = 0; lane < rank->lanes; lane++) {
-        for (int i = 0; i < PM_PEERS; i++) {
-            struct pm_peer peer = rank->page->lanes[lane].peers[i];
-            if (peer.key >= 1 && peer.key <= (uint64_t)ranks) {
-                bytes[peer.key - 1] += peer.bytes;
-                messages[peer.key - 1] += peer.messages;
-            }
-        }
-    }
-    for (int i = 0; i < PM_REPEATS; i++) {
-        const struct pm_repeat *repeat = &rank->page->repeats[i];
-        uint64_t key = repeat->peer, calls = repeat->calls;
-        int64_t each = pm_repeat_bytes(repeat);
-        if (key >= 1 && key <= (uint64_t)ranks && each >= 0) {
-            bytes[key - 1] += calls * each;
-            messages[key - 1] += calls;
-        }
-    }
-    for (int link = 0; link < PM_LINKS; link++) {
-        int best = -1;
-        for (int to = 0; to < ranks; to++)
-            if (messages[to] && (best < 0 || bytes[to] > bytes[best]))
-                best = to;
-        if (best < 0)
-            return;
-        links[link] = (struct pm_link){
-            best + 1, messages[best] < UINT32_MAX ? messages[best] : UINT32_MAX, bytes[best]};
-        messages[best] = 0;
-    }
-}
-
-static void add_row(struct pm_summary *summary, const struct reading *rank, int node)
+static void add_row(struct pm_summary *summary, const struct pm_reading *rank, int node)
 {
     const struct pm_page *page = rank->page;
     bool finished = page->phase == PM_FINISHED, running = !finished && !page->ended;
@@ -303,19 +196,20 @@ static void add_row(struct pm_summary *summary, const struct reading *rank, int 
         .useful = pm_spread_of(rank->useful, page->rank),
         .mpi = rank->elapsed - rank->useful,
         .io = rank->io,
+        .outside = region_of(rank, rank->totals, true).outside,
         .call_time = (float)((double)rank->position.ticks * rank->tick),
         .node = node,
         .call = (int16_t)rank->position.call,
-        .threads = (uint16_t)page->omp_threads,
+        .threads = (uint16_t)pm_rank_threads(page, rank->activity),
         .state = finished  ? PM_RANK_FINISHED
                  : running ? PM_RANK_RUNNING
                            : PM_RANK_ENDED,
     };
-    struct pm_outlier outlier = {page->rank, "", rank->useful, row.mpi};
+    struct pm_outlier outlier = {page->rank, "", rank->useful, row.mpi, row.outside};
 
     if (page->run.world_size <= PM_RANK_ROWS) {
         list_cpus(page->cpus, row.cpus, sizeof row.cpus);
-        add_links(summary->links[page->rank], rank);
+        pm_summary_add_links(summary->links[page->rank], rank);
     }
     pm_merge_row(&summary->rows[pm_rank_row_of(page->rank, page->run.world_size)], &row);
     memcpy(outlier.host, page->host, PM_HOST - 1);
@@ -324,37 +218,86 @@ static void add_row(struct pm_summary *summary, const struct reading *rank, int 
     summary->totals.running += running;
 }
 
-static void add_totals(struct pm_summary_totals *totals, const struct reading *rank)
+/* The time that could be waiting or work: between polls, and in MPI on threads that did not lead.
+ */
+static void add_doubts(struct pm_summary_totals *totals, const struct pm_reading *rank)
+{
+    double all_threads = 0;
+
+    for (int i = 0; i < rank->lanes; i++) {
+        const struct pm_lane *lane = &rank->page->lanes[i];
+        all_threads += (double)pm_watch_value(lane->mpi, rank->now) * rank->tick;
+        if (!pm_lane_has_led(rank->page, i))
+            continue;
+        totals->polling += (double)lane->gaps.idle * rank->tick;
+        totals->polling_unclear += (double)lane->gaps.unclear * rank->tick;
+        totals->polling_work += (double)lane->gaps.work * rank->tick;
+    }
+    if (rank->lanes > 1)
+        totals->other_threads +=
+            pm_larger((all_threads < rank->elapsed ? all_threads : rank->elapsed) -
+                          (rank->elapsed - rank->useful),
+                      0);
+}
+
+/* Negative if it is not measured. */
+static double resource_of(const struct pm_reading *rank, enum pm_resource resource)
+{
+    const struct pm_activity *activity = rank->activity;
+
+    if (resource < PM_PAGE_RESOURCES)
+        return (double)rank->page->resources[resource];
+    if (resource <= PM_WRITES)
+        return activity->sources & PM_SOURCE_IO ? (double)activity->io[resource - PM_READ_BYTES]
+                                                : -1;
+    if (!(activity->sources & (resource == PM_RUNNABLE_IN_MPI ? PM_SOURCE_QUEUE : PM_SOURCE_CPU)))
+        return -1;
+    if (resource == PM_OTHERS_PREEMPTED)
+        return (double)activity->others_preempted;
+    return rank->tick * 1e6 *
+           (double)(resource == PM_RUNNABLE_IN_MPI   ? activity->runnable_in_mpi
+                    : resource == PM_OTHERS_CPU_TIME ? activity->others_cpu
+                                                     : activity->longest_stretch);
+}
+
+static void add_totals(struct pm_summary_totals *totals, const struct pm_reading *rank)
 {
     const struct pm_page *page = rank->page;
-    struct pm_region_sum global = pm_region_sum_of(rank->page, rank->totals);
-    double quantile = rank->useful / totals->longest * PM_QUANTILE_BINS;
+    struct pm_region_sum global = region_of(rank, rank->totals, true);
 
     pm_merge_region(&totals->global, &global);
     totals->io += rank->io;
-    totals->polling += (double)page->lanes[0].polling_ticks * rank->tick;
-    totals->quantile_bins[quantile >= 0 && quantile < PM_QUANTILE_BINS ? (int)quantile
-                                                                       : PM_QUANTILE_BINS - 1]++;
+    totals->unclassified += rank->unclassified;
+    add_doubts(totals, rank);
+    totals->quantile_bins[pm_quantile_bin(rank->useful, totals->longest)]++;
     for (int i = 0; i < PM_DROPS; i++)
         totals->dropped[i] += page->dropped[i];
     for (int i = 0; i < PM_RESOURCES; i++) {
-        struct pm_spread one = pm_spread_of((double)page->resources[i], page->rank);
-        if (page->resources[i] >= 0)
+        struct pm_spread one = pm_spread_of(resource_of(rank, i), page->rank);
+        if (one.sum >= 0)
             pm_merge_spread(&totals->resources[i], &one);
     }
 }
 
-static struct reading read_rank(const struct pm_page *page, uint64_t now)
+static struct pm_reading read_rank(const struct pm_page *page, const struct pm_activity *activity,
+                                   uint64_t now)
 {
-    struct reading rank = {
-        .page = page, .position = {.call = -1}, .tick = page->ns_per_tick * 1e-9};
+    struct pm_reading rank = {.page = page,
+                              .activity = activity,
+                              .position = {.call = -1},
+                              .tick = page->ns_per_tick * 1e-9};
 
+    rank.now = page->ended ? page->ended : now;
     pm_page_totals(page, now, rank.totals);
+    pm_activity_totals(activity, rank.totals);
     if (page->phase != PM_FINISHED)
         rank.position = pm_page_position(page, now);
     rank.elapsed = (double)rank.totals[PM_TOTAL_ELAPSED] * rank.tick;
     rank.useful = (double)rank.totals[PM_TOTAL_USEFUL] * rank.tick;
-    rank.lanes = (int)at_most(page->lanes_used, PM_LANES);
+    if (page->phase != PM_FINISHED && activity->sources)
+        rank.unclassified =
+            pm_larger(rank.useful - (double)activity->last.at.useful * rank.tick, 0);
+    rank.lanes = (int)pm_at_most(page->lanes_used, PM_LANES);
     return rank;
 }
 
@@ -366,6 +309,13 @@ bool pm_page_is_measured(const struct pm_page *page)
 
 void pm_summary_add_node(struct pm_summary *summary, const struct pm_page *const *pages, int count,
                          uint64_t now, double longest)
+{
+    pm_summary_add_live_node(summary, pages, NULL, count, now, longest);
+}
+
+void pm_summary_add_live_node(struct pm_summary *summary, const struct pm_page *const *pages,
+                              const struct pm_activity *activities, int count, uint64_t now,
+                              double longest)
 {
     struct pm_summary_totals *totals = &summary->totals;
     struct pm_node_row node = {.nodes = 1};
@@ -383,15 +333,18 @@ void pm_summary_add_node(struct pm_summary *summary, const struct pm_page *const
             node.first_rank = page->rank;
             memcpy(node.host, page->host, PM_HOST - 1);
         }
-        struct reading rank = read_rank(page, now);
-        add_calls(summary, &rank);
+        struct pm_reading rank =
+            read_rank(page, activities ? &activities[i] : &page->activity, now);
+        pm_summary_add_calls(summary, &rank);
         add_totals(totals, &rank);
-        add_timeline(totals, &rank);
+        pm_summary_add_timeline(totals, &rank);
         add_regions(&summary->regions, &rank, &sums);
-        add_syncs(&summary->syncs, &rank);
+        pm_summary_add_syncs(&summary->syncs, &rank);
         add_row(summary, &rank, node.first_rank);
         node.useful += rank.useful;
         node.mpi += rank.elapsed - rank.useful;
+        struct pm_outside outside = region_of(&rank, rank.totals, true).outside;
+        pm_outside_add(&node.outside, &outside);
         for (int word = 0; word < PM_CPU_WORDS; word++) {
             cpus[word] |= page->cpus[word];
             allowed[word] |= page->allowed[word];
@@ -404,7 +357,7 @@ void pm_summary_add_node(struct pm_summary *summary, const struct pm_page *const
     pm_merge_node(totals, &node);
     totals->global.node_max = pm_larger(totals->global.node_max, node.useful / node.ranks);
     for (uint32_t i = 0; i < summary->regions.count; i++) {
-        struct pm_region_sum *region = &summary->regions.region[i];
+        struct pm_region_sum *region = &summary->regions.region[i].sum;
         if (sums.ranks[i])
             region->node_max = pm_larger(region->node_max, sums.useful[i] / sums.ranks[i]);
     }

@@ -15,15 +15,19 @@ typedef void pm_merge(void *into, const void *from);
 typedef int pm_reduce(void *data, size_t size, pm_merge *merge);
 
 struct pm_layer_host {
-    struct pm_page *page; /* lanes[0].mpi & 1 says that the initializing thread is in MPI */
-    int run_dir;          /* this run's node-local folder, open during start() and finish(); the
-                           * reporter sees the files that a layer makes there, then removes them */
+    struct pm_page *page;
+    int run_dir; /* this run's node-local folder, open during start() and finish(); the
+                  * reporter sees the files that a layer makes there, then removes them */
     /* Where the monitor's wrapper of each call goes on to: [call][0] from MPI_X and [call][1] from
      * PMPI_X, NULL if this MPI lacks it. start() may put its own functions in between. They are
      * also passed through by the calls that MPI makes from inside another. */
     pm_function (*next)[2];
     /* A function or variable of the MPI library itself, past all tools. NULL if there is none. */
     void *(*mpi_symbol)(const char *name);
+    /* Stores an MPI_Group of all ranks, to be freed, and returns MPI's code. */
+    int (*world_group)(void *group);
+    bool has_comm_world; /* not in a program that has only sessions */
+    bool concurrent;     /* MPI_THREAD_MULTIPLE */
     /* The calling thread's lane, whose `entered` and `key` describe the call that it is in. NULL
      * before its first call. */
     const struct pm_lane *(*lane)(void);
@@ -46,6 +50,8 @@ struct pm_layer {
     void (*finish)(pm_reduce *reduce);
     /* In the child of a fork: let go of everything. */
     void (*forked)(void);
+    /* It needs a thread's stopwatch to run during every poll. */
+    bool times_every_poll;
 };
 
 #endif

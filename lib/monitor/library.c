@@ -1,20 +1,19 @@
-/* Finds the functions and predefined handles of the MPI library, which the monitor does not link.
- */
+#include "lib/monitor/library.h"
+
 #include <dlfcn.h>
 #include <string.h>
 
-#include "lib/monitor/monitor.h"
-
 struct pm_mpi pm_mpi;
+pm_function pm_next[PM_CALLS][2];
 
 /* An executable may hold its own copy of a variable, and then that is the one in use. */
 void *pm_mpi_symbol(const char *name)
 {
     bool function = strncmp(name, "PMPI", 4) == 0 || strncmp(name, "MPI", 3) == 0;
-    void *found = function ? NULL : dlsym(RTLD_DEFAULT, name);
+    void *found = function ? NULL : pm_rank.preload->find_symbol(RTLD_DEFAULT, name);
 
     if (!found)
-        found = dlsym(pm_rank.preload->mpi_library, name);
+        found = pm_rank.preload->find_symbol(pm_rank.preload->mpi_library, name);
     dlerror();
     return found;
 }
@@ -25,6 +24,11 @@ void *pm_mpi_symbol(const char *name)
 #define HANDLE(constant, symbol) constant
 #endif
 
+void pm_use_comm_world(void)
+{
+    pm_mpi.world = HANDLE(MPI_COMM_WORLD, comm_world);
+}
+
 bool pm_find_mpi(void)
 {
     int missing = 0;
@@ -32,9 +36,8 @@ bool pm_find_mpi(void)
 #define FIND(name) missing += !(pm_mpi.name = pm_mpi_symbol("PMPI_" #name));
     PM_OWN_CALLS(FIND)
 #undef FIND
-    pm_mpi.world = HANDLE(MPI_COMM_WORLD, comm_world);
     pm_mpi.self = HANDLE(MPI_COMM_SELF, comm_self);
-    pm_mpi.comm_null = HANDLE(MPI_COMM_NULL, comm_null);
+    pm_mpi.world = pm_mpi.comm_null = HANDLE(MPI_COMM_NULL, comm_null);
     pm_mpi.byte = HANDLE(MPI_BYTE, byte);
     pm_mpi.real = HANDLE(MPI_DOUBLE, double);
     pm_mpi.int64 = HANDLE(MPI_INT64_T, int64_t);

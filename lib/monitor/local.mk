@@ -1,53 +1,67 @@
-MONITOR_SOURCE_FILES = \
-	lib/monitor/calibrate.c lib/monitor/calibrate.h \
-	lib/monitor/handles.c lib/monitor/handles.h \
-	lib/monitor/launch.c lib/monitor/launch.h \
-	lib/monitor/layers.c lib/monitor/layers.h \
-	lib/monitor/node.c lib/monitor/node.h \
-	lib/monitor/payload.c lib/monitor/payload.h \
-	lib/monitor/peers.c lib/monitor/peers.h \
-	lib/monitor/excess.c lib/monitor/excess.h \
-	lib/monitor/poll.c lib/monitor/poll.h \
+# What needs no mpi.h is compiled once, for all monitors and for the unit tests.
+noinst_LTLIBRARIES += libmonitor.la
+libmonitor_la_CPPFLAGS = $(BASE_CPPFLAGS)
+libmonitor_la_CFLAGS = $(MONITOR_C_FLAGS)
+libmonitor_la_SOURCES = \
 	lib/monitor/rank.c lib/monitor/rank.h \
-	lib/monitor/reduce.c lib/monitor/reduce.h \
-	lib/monitor/repeat.c lib/monitor/repeat.h \
-	lib/monitor/reporter.c lib/monitor/reporter.h \
-	lib/monitor/resources.c lib/monitor/resources.h \
-	lib/monitor/sync.c lib/monitor/sync.h \
-	lib/monitor/thread.c lib/monitor/thread.h \
-	lib/monitor/timing.c lib/monitor/timing.h \
-	lib/monitor/control.c lib/monitor/library.c lib/monitor/requests.c lib/monitor/sites.c \
-	lib/monitor/timeline.c lib/monitor/layer.h lib/monitor/monitor.h lib/monitor/wrapper.h \
-	lib/monitor/prototypes.h $(MONITOR_API_SOURCES)
+	lib/monitor/count/lane.c lib/monitor/count/lane.h \
+	lib/monitor/count/lead.c lib/monitor/count/lead.h \
+	lib/monitor/count/meter.c lib/monitor/count/meter.h \
+	lib/monitor/count/polling.c lib/monitor/count/polling.h \
+	lib/monitor/count/resources.c lib/monitor/count/resources.h \
+	lib/monitor/count/sites.c lib/monitor/count/sites.h \
+	lib/monitor/count/sync.c lib/monitor/count/sync.h \
+	lib/monitor/count/timeline.c lib/monitor/count/timeline.h \
+	lib/monitor/count/usage.c lib/monitor/count/usage.h \
+	lib/monitor/run/launch.c lib/monitor/run/launch.h \
+	lib/monitor/run/leader.c lib/monitor/run/leader.h \
+	lib/monitor/run/reporter.c lib/monitor/run/reporter.h \
+	lib/monitor/run/run_folder.c lib/monitor/run/run_folder.h
 
-# Wrappers have no buffers to protect, and a distribution's default would add to every call. So
-# would packing their counters into vectors.
+MONITOR_SOURCE_FILES = \
+	lib/monitor/layer.h lib/monitor/prototypes.h \
+	lib/monitor/library.c lib/monitor/library.h lib/monitor/world.c lib/monitor/world.h \
+	lib/monitor/count/checkpoint.c lib/monitor/count/checkpoint.h \
+	lib/monitor/count/counting.c lib/monitor/count/counting.h \
+	lib/monitor/count/handles.c lib/monitor/count/handles.h \
+	lib/monitor/count/own_cost.c lib/monitor/count/own_cost.h \
+	lib/monitor/count/payload.c lib/monitor/count/payload.h \
+	lib/monitor/count/polls.c lib/monitor/count/polls.h \
+	lib/monitor/count/shared.h \
+	lib/monitor/count/suspend.c lib/monitor/count/suspend.h \
+	lib/monitor/count/thread.c lib/monitor/count/thread.h \
+	lib/monitor/count/timing.c lib/monitor/count/timing.h \
+	lib/monitor/count/wrapper.c lib/monitor/count/wrapper.h \
+	lib/monitor/regions/api.c lib/monitor/regions/api.h \
+	lib/monitor/regions/channel.c lib/monitor/regions/channel.h \
+	lib/monitor/regions/collect.c lib/monitor/regions/collect.h \
+	lib/monitor/regions/region.h lib/monitor/regions/regions.c lib/monitor/regions/regions.h \
+	lib/monitor/regions/tally.c lib/monitor/regions/tally.h \
+	lib/monitor/run/layers.c lib/monitor/run/layers.h \
+	lib/monitor/run/reduce.c lib/monitor/run/reduce.h \
+	lib/monitor/run/control.c lib/monitor/run/run.c lib/monitor/run/run.h
+
+# A stack protector, which some distributions turn on, would slow every call, and wrappers have no
+# buffers to protect. Vectorizing the updates of their counters slows them too.
 MONITOR_C_FLAGS = $(AM_CFLAGS) -fno-stack-protector -fno-tree-slp-vectorize $(HOT_CFLAGS)
 
-if HAVE_MPICH
-pkglib_LTLIBRARIES += monitor-mpich.la
-monitor_mpich_la_SOURCES = $(MONITOR_SOURCE_FILES)
-nodist_monitor_mpich_la_SOURCES = gen/wrappers-mpich.c
-monitor_mpich_la_CPPFLAGS = $(BASE_CPPFLAGS) $(MPICH_CFLAGS)
-monitor_mpich_la_CFLAGS = $(MONITOR_C_FLAGS)
-monitor_mpich_la_LDFLAGS = $(MODULE_LDFLAGS)
-monitor_mpich_la_LIBADD = libmodel.la -ldl -lpthread
-CLEANFILES += gen/wrappers-mpich.c
-gen/wrappers-mpich.c: $(GENERATOR)
-	$(AM_V_GEN)$(MKDIR_P) gen && $(CC) -E -P $(MPICH_CFLAGS) $(srcdir)/lib/monitor/prototypes.h | \
-	    $(GENERATE)/wrappers.py >$@.tmp && mv $@.tmp $@
-endif
+MONITOR_ARCHIVES = libmonitor.la libstack.la libmodel.la
 
-if HAVE_OPENMPI
-pkglib_LTLIBRARIES += monitor-openmpi.la
-monitor_openmpi_la_SOURCES = $(MONITOR_SOURCE_FILES)
-nodist_monitor_openmpi_la_SOURCES = gen/wrappers-openmpi.c
-monitor_openmpi_la_CPPFLAGS = $(BASE_CPPFLAGS) $(OPENMPI_CFLAGS)
-monitor_openmpi_la_CFLAGS = $(MONITOR_C_FLAGS)
-monitor_openmpi_la_LDFLAGS = $(MODULE_LDFLAGS)
-monitor_openmpi_la_LIBADD = libmodel.la -ldl -lpthread
-CLEANFILES += gen/wrappers-openmpi.c
-gen/wrappers-openmpi.c: $(GENERATOR)
-	$(AM_V_GEN)$(MKDIR_P) gen && $(CC) -E -P $(OPENMPI_CFLAGS) $(srcdir)/lib/monitor/prototypes.h | \
-	    $(GENERATE)/wrappers.py >$@.tmp && mv $@.tmp $@
+# For a rule whose stem is an MPI's name: prints that MPI's prototypes.
+MPI_PROTOTYPES = $(MKDIR_P) gen && $(CC) -E -P $($*_CFLAGS) $(srcdir)/lib/monitor/prototypes.h
+
+gen/monitor-%.c: $(GENERATOR)
+	$(AM_V_GEN)$(MPI_PROTOTYPES) | $(GENERATE)/wrappers.py >$@.tmp && mv $@.tmp $@
+
+# A monitor and a trace layer for each MPI, as m4/mpi.m4 lists them.
+include build-aux/mpi.mk
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/counting_test tests/unit/polling_test tests/unit/region_test \
+	tests/unit/lead_test tests/unit/run_test
+tests_unit_counting_test_LDADD = $(MONITOR_ARCHIVES) $(CMOCKA_LIBS)
+tests_unit_lead_test_LDADD = $(MONITOR_ARCHIVES) $(CMOCKA_LIBS)
+tests_unit_polling_test_LDADD = $(MONITOR_ARCHIVES) $(CMOCKA_LIBS)
+tests_unit_region_test_LDADD = $(MONITOR_ARCHIVES) $(CMOCKA_LIBS)
+tests_unit_run_test_LDADD = $(MONITOR_ARCHIVES) $(CMOCKA_LIBS)
 endif

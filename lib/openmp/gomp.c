@@ -1,8 +1,10 @@
 /* GCC's runtime has no interface for tools, so the calls that the compiler makes are wrapped. */
 #include <stddef.h>
 
+#include "lib/model/hash.h"
 #include "lib/openmp/runtime.h"
 #include "lib/openmp/team.h"
+#include "lib/preload/object.h"
 #include "lib/preload/preload.h"
 
 typedef void body_function(void *argument);
@@ -14,11 +16,11 @@ typedef uintptr_t word;
 typedef word starting_function(body_function *body, MORE);
 typedef word waiting_function(word argument);
 
-enum { THUNKS = 1 << PM_GOMP_THUNK_BITS, PROBES = 32 };
+enum { THUNKS = 1 << PM_GOMP_THUNK_BITS };
 
 /* What each thunk stands for. It is written once, so it stays in every core's cache. */
 static struct thunk {
-    body_function *_Atomic body;
+    _Atomic uint64_t body; /* a body_function */
     const struct pm_runtime *_Atomic runtime;
     _Atomic bool is_task;
 } thunks[THUNKS];
@@ -31,43 +33,37 @@ void *_Atomic pm_gomp_targets[PM_GOMP_EXPORTS];
 /* NULL if all are taken. Only one measured team runs at a time, and its threads agree. */
 static body_function *thunk_for(body_function *body, const struct pm_runtime *runtime, bool is_task)
 {
-    uint64_t first = (uintptr_t)body * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PM_GOMP_THUNK_BITS);
+    uint64_t key = (uintptr_t)body;
+    bool added;
+    int index =
+        pm_hash_probe(thunks, sizeof *thunks, THUNKS, pm_hash_index(key, THUNKS), key, &added);
 
-    for (unsigned probe = 0; probe < PROBES; probe++) {
-        unsigned index = (first + probe) % THUNKS;
-        struct thunk *thunk = &thunks[index];
-        body_function *held = thunk->body;
-
-        if (!held && atomic_compare_exchange_strong(&thunk->body, &held, body))
-            held = body;
-        if (held != body)
-            continue;
-        if (thunk->runtime != runtime || thunk->is_task != is_task) {
-            thunk->is_task = is_task;
-            thunk->runtime = runtime;
-        }
-        return (body_function *)(pm_gomp_thunks + index * PM_GOMP_THUNK_BYTES);
+    if (index < 0)
+        return NULL;
+    if (thunks[index].runtime != runtime || thunks[index].is_task != is_task) {
+        thunks[index].is_task = is_task;
+        thunks[index].runtime = runtime;
     }
-    return NULL;
+    return (body_function *)(pm_gomp_thunks + index * PM_GOMP_THUNK_BYTES);
 }
 
-static unsigned ask(const struct pm_runtime *runtime, enum pm_gomp_entry question)
+static unsigned ask(const struct pm_runtime *runtime, enum pm_gomp_entry query)
 {
-    return ((int (*)(void))runtime->functions[question])();
+    return ((int (*)(void))runtime->functions[query])();
 }
 
 void pm_gomp_run(void *argument, unsigned index)
 {
     const struct thunk *thunk = &thunks[index];
     body_function *outer = running;
-    enum pm_activity before = PM_OUTSIDE;
+    enum pm_team_state before = PM_OUTSIDE;
 
     if (thunk->is_task)
         before = pm_team_switch(PM_WORKING);
     else
         pm_team_join(ask(thunk->runtime, PM_omp_get_thread_num),
                      ask(thunk->runtime, PM_omp_get_num_threads));
-    running = thunk->body;
+    running = (body_function *)thunk->body;
     running(argument);
     running = outer;
     pm_team_switch(before);
@@ -81,12 +77,8 @@ static word do_nothing(word argument)
 
 static waiting_function *next_wait(enum pm_gomp_entry entry, const void *caller)
 {
-    /* This library's code lies between these two. */
-    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-    extern const char _DYNAMIC[] __attribute__((visibility("hidden")));
-
     /* A body that ends in this call jumps here, and so seems to call from pm_gomp_run. */
-    if ((const char *)caller >= __ehdr_start && (const char *)caller < _DYNAMIC)
+    if (pm_is_preload_code(caller))
         caller = running;
     void *next = pm_runtime_function(pm_runtime_of(caller), entry, caller);
     return next ? (waiting_function *)next : do_nothing;
@@ -122,7 +114,7 @@ static word wrap_lock(enum pm_gomp_entry entry, const void *caller, word argumen
     return result;
 }
 
-/* For a program that took the preload's names as a sign of a runtime. */
+/* For code that reaches the preload's names when there is no runtime. */
 static word run_alone(body_function *body, word argument)
 {
     body((void *)argument);
@@ -150,7 +142,7 @@ static inline word wrap_parallel(enum pm_gomp_entry entry, body_function *body, 
         result = next(thunk ? thunk : body, PASS_MORE);
         pm_team_end();
     } else {
-        enum pm_activity before = pm_team_suspend();
+        enum pm_team_state before = pm_team_suspend();
 
         result = next(body, PASS_MORE);
         pm_team_restore(before);
@@ -197,10 +189,10 @@ static inline word wrap_taskloop(enum pm_gomp_entry entry, body_function *body, 
 #define DEFINE(name, kind) DEFINE_##kind(name, kind)
 PM_GOMP_ENTRIES(DEFINE)
 
-static void lead_to_wrappers(void)
+static void route_to_wrappers(void)
 {
-#define LEAD(name, kind) pm_gomp_targets[PM_##name] = wrap_##name;
-    PM_GOMP_ENTRIES(LEAD)
+#define ROUTE(name, kind) pm_gomp_targets[PM_##name] = wrap_##name;
+    PM_GOMP_ENTRIES(ROUTE)
 }
 
 /* At the first call. A program that is not measured jumps straight to its runtime from then on. */
@@ -210,10 +202,10 @@ void *pm_gomp_route(unsigned entry, const void *caller)
     bool straight = runtime && runtime->for_all;
 
     if (straight && !runtime->has_ompt) {
-        popmeter_preload_on_start(lead_to_wrappers);
+        popmeter_preload_on_start(route_to_wrappers);
         straight = !pm_preload_page;
     }
-    lead_to_wrappers();
+    route_to_wrappers();
     for (int i = 0; straight && i < PM_GOMP_EXPORTS; i++)
         if (runtime->functions[i])
             pm_gomp_targets[i] = runtime->functions[i];

@@ -1,9 +1,9 @@
 /* The tool interface of OpenMP 5 (OMPT), which LLVM's runtime and those derived from it offer.
  * Its types and numbers are fixed by the specification, so no runtime's header is needed. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/model/glibc.h"
 #include "lib/openmp/team.h"
 #include "lib/preload/preload.h"
 #include "lib/preload/route.h"
@@ -38,7 +38,7 @@ struct tool {
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     unsigned nested; /* regions that it has opened as a member of a measured team */
-    enum pm_activity suspended;
+    enum pm_team_state suspended;
     bool locking;
     /* The words of the team and of its implicit tasks are written at each region's start by the
      * leading thread, so touching them would cost a worker a cache miss. The runtime keeps one

@@ -1,17 +1,15 @@
 #include "lib/openmp/runtime.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <link.h>
-#include <stdatomic.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <string.h>
 
-#include "lib/model/glibc.h"
+#include "lib/model/hash.h"
 #include "lib/preload/route.h"
 
-enum { RUNTIMES = 64, ANSWER_BITS = 10, PAGE_BITS = 12 };
+enum { RUNTIMES = 64, CACHED = 1024, PAGE_BITS = 12 };
 
 /* Not pointers, which would have to be relocated in every process. */
 static const char names[PM_GOMP_FUNCTIONS][48] = {
@@ -21,20 +19,18 @@ static const char names[PM_GOMP_FUNCTIONS][48] = {
 static struct pm_runtime runtimes[RUNTIMES];
 static const struct pm_runtime *_Atomic only;
 
-/* The number of a page of code or of an object's headers, times RUNTIMES, plus its runtime. */
-static _Atomic uintptr_t answers[1 << ANSWER_BITS];
+/* Maps a memory page (of code, or of an object's headers) to a runtime: page * RUNTIMES + index. */
+static _Atomic uintptr_t cache[CACHED];
 static _Atomic unsigned long long unloads;
 
-static _Atomic uintptr_t *answer_for(const void *address)
+static _Atomic uintptr_t *cache_entry(const void *address)
 {
-    uint64_t page = (uintptr_t)address >> PAGE_BITS;
-
-    return &answers[page * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ANSWER_BITS)];
+    return &cache[pm_hash_index((uintptr_t)address >> PAGE_BITS, CACHED)];
 }
 
 static const struct pm_runtime *recall(const void *address)
 {
-    uintptr_t answer = *answer_for(address);
+    uintptr_t answer = *cache_entry(address);
 
     return answer && answer / RUNTIMES == (uintptr_t)address >> PAGE_BITS
                ? &runtimes[answer % RUNTIMES]
@@ -43,7 +39,7 @@ static const struct pm_runtime *recall(const void *address)
 
 static void remember(const void *address, const struct pm_runtime *runtime)
 {
-    *answer_for(address) = ((uintptr_t)address >> PAGE_BITS) * RUNTIMES + (runtime - runtimes);
+    *cache_entry(address) = ((uintptr_t)address >> PAGE_BITS) * RUNTIMES + (runtime - runtimes);
 }
 
 /* Another library may now lie where an unloaded one did. */
@@ -51,35 +47,19 @@ static int forget_if_unloaded(struct dl_phdr_info *object, size_t size, void *un
 {
     (void)size, (void)unused;
     if (object->dlpi_subs != unloads) {
-        for (int i = 0; i < 1 << ANSWER_BITS; i++)
-            atomic_store_explicit(&answers[i], 0, memory_order_relaxed);
+        for (int i = 0; i < CACHED; i++)
+            atomic_store_explicit(&cache[i], 0, memory_order_relaxed);
         unloads = object->dlpi_subs;
     }
     return 1;
 }
 
-/* Replaces an address by that of its object's headers. */
-static int find_headers(struct dl_phdr_info *object, size_t size, void *data)
-{
-    const void **address = data;
-
-    (void)size;
-    for (int i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-
-        if (segment->p_type == PT_LOAD &&
-            (uintptr_t)*address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
-            *address = object->dlpi_phdr;
-            return 1;
-        }
-    }
-    return 0;
-}
-
+/* The address of an object's program headers identifies it. */
 static const void *object_of(const void *address)
 {
-    dl_iterate_phdr(find_headers, &address);
-    return address;
+    struct dl_phdr_info object;
+
+    return pm_object_at(address, &object) ? object.dlpi_phdr : address;
 }
 
 /* Threads that race here fill the same entry with the same values. */
@@ -123,8 +103,8 @@ static int count_runtimes(struct dl_phdr_info *object, size_t size, void *count)
     return 0;
 }
 
-/* The answer that a thread of a team can give without the loader: after a tail call the object is
- * the runtime itself, and any other can mean no runtime but the only one. */
+/* Finds the runtime of a thread in a parallel region without dlsym, which could deadlock. That is
+ * possible if only one is loaded, or if a tail call has made the runtime itself the caller. */
 static const struct pm_runtime *deduce(const void *object)
 {
     int loaded = 0;
@@ -141,7 +121,7 @@ const struct pm_runtime *pm_runtime_of(const void *code)
 {
     const struct pm_runtime *runtime = only;
 
-    /* Inside a region, the answers were checked as it started. */
+    /* Inside a region, the cache was checked as it started. */
     if (runtime || ((runtime = recall(code)) && in_region(runtime)))
         return runtime;
     dl_iterate_phdr(forget_if_unloaded, NULL);

@@ -1,15 +1,15 @@
 /* Measures the outermost parallel regions of the thread that initialized MPI, for any runtime.
  *
  * Each thread adds up the time that it works, outside MPI, in a cache line of its own. The leading
- * thread knows how much time the team was offered, and the difference is what it waited. So time in
- * the runtime needs no event of its own, and threads share no memory while they work.
+ * thread adds up the time "offered": its useful time multiplied by the team's size. The difference
+ * is waiting. So time in the runtime needs no event, and threads share no memory while they work.
  */
 #ifndef PM_TEAM_H
 #define PM_TEAM_H
 
 #include <stdbool.h>
 
-enum pm_activity {
+enum pm_team_state {
     PM_OUTSIDE, /* of a measured team, or in a region nested in it */
     PM_WORKING,
     PM_WAITING,
@@ -26,13 +26,13 @@ void pm_team_end(void);
 void pm_team_join(unsigned number, unsigned size);
 
 /* The calling thread's. */
-enum pm_activity pm_team_activity(void);
+enum pm_team_state pm_team_activity(void);
 
 /* For a thread that has joined. Returns what it did before. */
-enum pm_activity pm_team_switch(enum pm_activity activity);
+enum pm_team_state pm_team_switch(enum pm_team_state activity);
 
-/* Around a wait, on any thread: pass on what the first returns. At a barrier all work so far is in
- * the tallies, so a region that lasts the whole run reaches the page there. */
+/* Around a wait, on any thread: pass on what the first returns. After a barrier all work so far has
+ * been counted, so the page is updated there too, for regions that last the whole run. */
 bool pm_team_wait(void);
 void pm_team_resume(bool waited);
 void pm_team_pass_barrier(bool waited);
@@ -43,7 +43,7 @@ bool pm_team_wait_for_lock(void);
 void pm_team_resume_with_lock(bool waited);
 
 /* Around a nested region, all of which is the work of the thread that opens it. */
-enum pm_activity pm_team_suspend(void);
-void pm_team_restore(enum pm_activity activity);
+enum pm_team_state pm_team_suspend(void);
+void pm_team_restore(enum pm_team_state activity);
 
 #endif

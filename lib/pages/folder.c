@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,22 +12,85 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK };
+#include "lib/model/hash.h"
 
-int pm_root_open(const char *base, bool create, char path[PATH_MAX])
+enum { READ = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, STAND_INS = 1000 };
+
+static const char *base_or_default(const char *base)
+{
+    return base && *base ? base : "/dev/shm";
+}
+
+/* EPERM says that the name is taken by something that is not this user's alone. */
+static int open_root(const char *path)
 {
     struct stat info;
-
-    snprintf(path, PATH_MAX, "%s/popmeter-%u", base && *base ? base : "/dev/shm", geteuid());
-    if (create && mkdir(path, 0700) < 0 && errno != EEXIST)
-        return -1;
     int root = open(path, READ | O_DIRECTORY);
-    if (root >= 0 && (fstat(root, &info) < 0 || info.st_uid != geteuid() || info.st_mode & 077)) {
+
+    if (root >= 0 && fstat(root, &info) == 0 && info.st_uid == geteuid() && !(info.st_mode & 077))
+        return root;
+    if (root >= 0)
         close(root);
+    if (root >= 0 || errno == EACCES || errno == ELOOP || errno == ENOTDIR)
         errno = EPERM;
-        return -1;
+    return -1;
+}
+
+int pm_root_create(const char *base, uint64_t seed, char path[PATH_MAX])
+{
+    char suffix[24] = "";
+
+    for (int i = 0; i <= STAND_INS; i++) {
+        snprintf(path, PATH_MAX, "%s/popmeter-%u%s", base_or_default(base), geteuid(), suffix);
+        if (mkdir(path, 0700) < 0 && errno != EEXIST)
+            return -1;
+        int root = open_root(path);
+        if (root >= 0 || errno != EPERM)
+            return root;
+        snprintf(suffix, sizeof suffix, ".%016lx", pm_hash_number(seed, i));
     }
-    return root;
+    return -1;
+}
+
+struct roots {
+    const char *base;
+    char pattern[40];
+    void (*visit)(int root, const char *path, void *data);
+    void *data;
+};
+
+static void visit_root(int folder, const char *name, void *data)
+{
+    const struct roots *roots = data;
+    char path[PATH_MAX];
+
+    (void)folder;
+    if (fnmatch(roots->pattern, name, 0) != 0)
+        return;
+    snprintf(path, sizeof path, "%s/%s", roots->base, name);
+    int root = open_root(path);
+    if (root >= 0) {
+        roots->visit(root, path, roots->data);
+        close(root);
+    }
+}
+
+void pm_roots_each(const char *base, void (*visit)(int root, const char *path, void *data),
+                   void *data)
+{
+    struct roots roots = {.base = base_or_default(base), .visit = visit, .data = data};
+    int folder = open(roots.base, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    char name[32];
+
+    if (folder < 0)
+        return;
+    /* The usual name is tried by itself, since a site's folder need not be readable. */
+    snprintf(name, sizeof name, "popmeter-%u", geteuid());
+    snprintf(roots.pattern, sizeof roots.pattern, "%s", name);
+    visit_root(folder, name, &roots);
+    snprintf(roots.pattern, sizeof roots.pattern, "%s.*", name);
+    pm_folder_each(folder, visit_root, &roots);
+    close(folder);
 }
 
 static bool is_locked(int fd)
@@ -46,14 +110,6 @@ bool pm_is_locked(int folder, const char *name)
     bool locked = is_locked(fd);
     close(fd);
     return locked;
-}
-
-bool pm_supervisor_is_alive(int root, uint64_t id)
-{
-    char name[32];
-
-    snprintf(name, sizeof name, PM_SUPERVISOR_FORMAT, id);
-    return id && pm_is_locked(root, name);
 }
 
 bool pm_has_suffix(const char *name, const char *suffix)
@@ -164,13 +220,20 @@ static void remove_file(int folder, const char *name, void *data)
     unlinkat(folder, name, 0);
 }
 
-void pm_folder_remove(int root, const char *name)
+void pm_run_folder_remove(const char *path, const char *job_dir)
 {
-    int folder = openat(root, name, READ | O_DIRECTORY);
+    char other[PATH_MAX];
+    int folder = open(path, READ | O_DIRECTORY);
 
-    if (folder < 0)
+    if (folder >= 0) {
+        pm_folder_each(folder, remove_file, NULL);
+        close(folder);
+    }
+    if (rmdir(path) < 0 && errno != ENOENT)
         return;
-    pm_folder_each(folder, remove_file, NULL);
-    close(folder);
-    unlinkat(root, name, AT_REMOVEDIR);
+    snprintf(other, sizeof other, PM_MARKER_FORMAT, job_dir, basename(path));
+    if (*job_dir)
+        unlink(other);
+    snprintf(other, sizeof other, "%.*s", (int)(basename(path) - path), path);
+    rmdir(other);
 }

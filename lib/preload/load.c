@@ -1,4 +1,7 @@
 /* Recognises the process's MPI and loads the monitor for it. */
+#include "lib/preload/load.h"
+
+#include <dlfcn.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -6,46 +9,63 @@
 #include <string.h>
 
 #include "lib/model/choice.h"
-#include "lib/model/glibc.h"
+#include "lib/model/launcher.h"
+#include "lib/pages/unmeasured.h"
 #include "lib/preload/preload.h"
 #include "lib/preload/route.h"
+#include "lib/preload/scope.h"
 
-static struct pm_preload preload = {
-    .setting = pm_setting, .warn = pm_warn_once, .started = pm_monitor_started};
+static void note_unmeasured(const char *reason);
+
+static struct pm_preload preload = {.setting = pm_setting,
+                                    .job_stderr = pm_job_stderr,
+                                    .keep_stderr = pm_keep_stderr,
+                                    .warn = pm_warn_once,
+                                    .unmeasured = note_unmeasured,
+                                    .started = pm_monitor_started};
 static pm_function wrappers[PM_CALLS][2];
 static atomic_bool tried, loaded;
+static atomic_bool decided; /* the one attempt is over, or none will be made */
 
 /* Every rank would say the same, so all but the launcher's first keep quiet. */
-static void warn_for_job(const char *what, const char *why)
+static void note_unmeasured(const char *reason)
 {
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"};
+    static atomic_flag noted = ATOMIC_FLAG_INIT;
+    const char *job_dir = pm_setting("POPMETER_JOB_DIR");
     char text[1024];
 
-    for (size_t i = 0; i < sizeof ranks / sizeof *ranks; i++) {
-        const char *rank = getenv(ranks[i]);
-        if (rank && strcmp(rank, "0") != 0)
-            return;
-    }
-    snprintf(text, sizeof text, "no report, because %s: %s", what, why);
+    if (!popmeter_preload_enabled() || pm_launcher_rank(pm_launcher()) != 0 ||
+        atomic_flag_test_and_set(&noted))
+        return;
+    snprintf(text, sizeof text, "no report, because %s", reason);
     pm_warn_once(text);
+    if (job_dir)
+        pm_unmeasured_note(job_dir, reason);
 }
 
-static bool find_folder(void)
+static void give_up(const char *what, const char *detail)
+{
+    char reason[1000];
+
+    snprintf(reason, sizeof reason, "%s: %s", what, detail);
+    note_unmeasured(reason);
+}
+
+const char *pm_own_folder(void)
 {
     static char folder[PATH_MAX + 16];
     char name[2 * PATH_MAX], path[PATH_MAX];
     Dl_info self;
 
     if (!dladdr(&preload, &self))
-        return false;
+        return NULL;
     bool moved = self.dli_fname[0] != '/' && *pm_start_dir();
     snprintf(name, sizeof name, "%s%s%s", moved ? pm_start_dir() : "", moved ? "/" : "",
              self.dli_fname);
     if (!realpath(name, path))
-        return false;
+        return NULL;
     snprintf(folder, sizeof folder, "%s/popmeter", dirname(path));
-    preload.folder = folder;
-    return true;
+    return folder;
 }
 
 static void find_next_definitions(void)
@@ -61,43 +81,57 @@ static bool attach_monitor(void)
 {
     char path[PATH_MAX + 64];
 
-    if (!find_folder()) {
-        warn_for_job("the preload cannot find its own folder", "was it moved?");
+    if (!(preload.folder = pm_own_folder())) {
+        give_up("the preload cannot find its own folder", "was it moved?");
         return false;
     }
     snprintf(path, sizeof path, "%s/monitor-%s.so", preload.folder, preload.abi);
     void *monitor = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     pm_attach *attach = monitor ? (pm_attach *)dlsym(monitor, "popmeter_monitor_attach") : NULL;
     if (!attach) {
-        warn_for_job("the monitor does not load", dlerror());
+        give_up("the monitor does not load", dlerror());
         return false;
     }
     preload.start_dir = pm_start_dir();
+    preload.find_symbol = pm_next_dlsym();
     find_next_definitions();
     if (!attach(&preload, PM_BUILD, wrappers)) {
-        warn_for_job("this monitor does not fit the preload or the MPI library", path);
+        give_up("this monitor does not fit the preload or the MPI library", path);
         return false;
     }
     return true;
 }
 
-bool pm_load_monitor(const void *caller)
+/* Whether the run's measured ranks may end with an MPI reduction, which this one has to join. */
+static bool may_be_awaited(void)
 {
-    bool for_all;
+    const char *supervisor = pm_setting(PM_SUPERVISOR);
 
-    if (tried || !popmeter_preload_enabled())
-        return false;
-    /* A stand-in may have MPI_Init while the only PMPI_Init belongs to another library's MPI. That
-     * MPI's monitor then loads early, and is never given the stand-in's calls. */
-    void *init = pm_find_definition("PMPI_Init", caller, &for_all);
+    return !supervisor || pm_supervisor_is(supervisor, PM_SUPERVISOR_STEP) ||
+           pm_setting("POPMETER_TRACE");
+}
+
+static bool is_wanted(void)
+{
+    if (!tried && !popmeter_preload_enabled() && !may_be_awaited())
+        decided = true;
+    return !tried && !decided;
+}
+
+/* `init` is the library's PMPI_Init. Sets `is_unknown` if there is no monitor for its ABI. */
+static bool load_for(const void *init, bool *is_unknown)
+{
     void *library = init ? pm_open_object(init) : NULL;
     const char *abi = library ? pm_mpi_abi(library) : NULL;
     bool first = abi && !atomic_exchange(&tried, true);
 
+    *is_unknown = library && !abi;
     if (first) {
         preload.abi = abi;
+        preload.passive = !popmeter_preload_enabled();
         preload.mpi_library = library;
         loaded = attach_monitor();
+        decided = true;
     } else if (library) {
         dlclose(library);
     }
@@ -105,9 +139,70 @@ bool pm_load_monitor(const void *caller)
     return first && loaded;
 }
 
-void *pm_monitored(int call, int twin, void *target)
+bool pm_load_monitor(const void *caller)
 {
-    if (!loaded || target != (void *)preload.next[call][twin])
+    bool for_all, is_unknown;
+    Dl_info library;
+
+    if (!is_wanted())
+        return false;
+    /* A stub library may define MPI_Init while PMPI_Init comes from a real MPI. That MPI's monitor
+     * is then loaded early, and pm_monitored keeps the stub's calls away from it. */
+    void *init = pm_find_definition("PMPI_Init", caller, &for_all);
+    bool is_loaded = load_for(init, &is_unknown);
+
+    if (is_unknown && dladdr(init, &library))
+        give_up("popmeter does not know the ABI of this MPI", library.dli_fname);
+    return is_loaded;
+}
+
+bool pm_load_monitor_for(const void *definition)
+{
+    bool is_unknown;
+
+    if (!is_wanted())
+        return false;
+    void *init = pm_own_definition("PMPI_Init", definition);
+    void *global = dlsym(RTLD_NEXT, "PMPI_Init");
+
+    dlerror();
+    /* A program that has an MPI already may only be looking at another. */
+    return (!global || global == init) && load_for(init, &is_unknown);
+}
+
+/* A stub or an MPI of another ABI is never monitored, whatever else the process loads later. */
+static bool may_be_monitored(const void *definition)
+{
+    void *init = pm_own_definition("PMPI_Init", definition);
+    void *library = init ? pm_open_object(init) : NULL;
+    bool known = library && pm_mpi_abi(library);
+
+    if (library)
+        dlclose(library);
+    dlerror();
+    return known;
+}
+
+bool pm_is_decided(const void *definition)
+{
+    return decided || !may_be_monitored(definition);
+}
+
+bool pm_is_measuring(void)
+{
+    return loaded && !preload.passive;
+}
+
+bool pm_uses_monitored_mpi(const void *address)
+{
+    void *init = loaded ? pm_own_definition("PMPI_Init", address) : NULL;
+
+    return init && init == (void *)preload.next[PM_MPI_Init][1];
+}
+
+void *pm_monitored(int call, int pmpi, void *target)
+{
+    if (!loaded || target != (void *)preload.next[call][pmpi])
         return NULL;
-    return wrappers[call][twin] ? (void *)wrappers[call][twin] : target;
+    return wrappers[call][pmpi] ? (void *)wrappers[call][pmpi] : target;
 }

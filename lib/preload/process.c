@@ -2,8 +2,6 @@
  * being measured. */
 #include <errno.h>
 #include <limits.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,7 +20,7 @@ static char start_dir[PATH_MAX];
 static const void *_Atomic api_table;
 static void (*_Atomic callbacks[CALLBACKS])(void);
 
-/* The program may change both before it calls MPI_Init. */
+/* Saves the settings and the directory, which the program may change before MPI_Init. */
 __attribute__((constructor)) static void note_settings_and_directory(void)
 {
     int count = 0;
@@ -48,26 +46,6 @@ const char *pm_setting(const char *name)
 const char *pm_start_dir(void)
 {
     return start_dir;
-}
-
-void pm_warn_once(const char *text)
-{
-    static atomic_flag warned = ATOMIC_FLAG_INIT;
-    char line[1024];
-    sigset_t broken_pipe, before;
-
-    if (atomic_flag_test_and_set(&warned))
-        return;
-    int length = snprintf(line, sizeof line, "popmeter: %.1000s\n", text);
-    for (int i = 0; i < length - 1; i++)
-        if ((unsigned char)line[i] < ' ')
-            line[i] = '?';
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    sigprocmask(SIG_BLOCK, &broken_pipe, &before); /* on Linux, this thread's mask */
-    if (write(STDERR_FILENO, line, length) < 0 && errno == EPIPE)
-        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
-    sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 void pm_monitor_started(struct pm_page *page, const void *api)

@@ -1,46 +1,50 @@
 #include "lib/preload/route.h"
 
+#include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
-#include <stdatomic.h>
-#include <stdint.h>
 #include <stdio.h>
 
-#include "lib/model/glibc.h"
+#include "lib/model/hash.h"
+#include "lib/preload/object.h"
 
-/* Objects are numbered in the order in which they were loaded. */
 struct search {
     const void *address; /* look for the object that holds this, */
     int number;          /* or, with no address, for this one */
     int seen;
     char *name;
+    struct dl_phdr_info *object;
 };
 
 static int startup_objects;
-
-static bool holds(const struct dl_phdr_info *object, const void *address)
-{
-    for (int i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        if (segment->p_type == PT_LOAD &&
-            (uintptr_t)address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            return true;
-    }
-    return false;
-}
 
 static int visit(struct dl_phdr_info *object, size_t size, void *data)
 {
     struct search *search = data;
 
     (void)size;
-    if (search->address ? !holds(object, search->address) : search->seen != search->number) {
+    if (search->address ? !pm_segment_at(object, PT_LOAD, search->address)
+                        : search->seen != search->number) {
         search->seen++;
         return 0;
     }
     if (search->name)
         snprintf(search->name, PATH_MAX, "%s", object->dlpi_name);
+    if (search->object)
+        *search->object = (struct dl_phdr_info){.dlpi_addr = object->dlpi_addr,
+                                                .dlpi_name = object->dlpi_name,
+                                                .dlpi_phdr = object->dlpi_phdr,
+                                                .dlpi_phnum = object->dlpi_phnum};
     return 1;
+}
+
+bool pm_object_at(const void *address, struct dl_phdr_info *object)
+{
+    return dl_iterate_phdr(visit, &(struct search){.address = address, .object = object});
+}
+
+bool pm_object_by_number(int number, struct dl_phdr_info *object)
+{
+    return dl_iterate_phdr(visit, &(struct search){.number = number, .object = object});
 }
 
 /* INT_MAX if no object holds the address. */
@@ -50,11 +54,24 @@ static int object_number(const void *address)
     return dl_iterate_phdr(visit, &search) ? search.seen : INT_MAX;
 }
 
-__attribute__((constructor)) static void count_startup_objects(void)
+__attribute__((constructor)) void pm_count_startup_objects(void)
 {
     struct search search = {.number = -1};
+
+    if (startup_objects)
+        return;
     dl_iterate_phdr(visit, &search);
     startup_objects = search.seen;
+}
+
+int pm_startup_objects(void)
+{
+    return startup_objects;
+}
+
+bool pm_is_startup_code(const void *address)
+{
+    return object_number(address) < startup_objects;
 }
 
 /* The name is copied out first: dlopen inside dl_iterate_phdr can deadlock. */
@@ -75,8 +92,8 @@ void *pm_open_object(const void *address)
     return handle;
 }
 
-/* Looks in an object and its dependencies, and closes the handle. What stands before the preload
- * has seen the call already. */
+/* Looks in an object and its dependencies, and closes the handle. A definition that was loaded
+ * before the preload is ignored: the call has already passed through it. */
 static void *look_in(void *handle, const char *name)
 {
     if (!handle)
@@ -99,7 +116,7 @@ static void *find(const char *name, const void *caller, bool *for_all)
         return found;
     if (global)
         return global;
-    /* After a tail call, or from a plugin that relies on its host, the caller tells nothing. */
+    /* After a tail call, or from a plugin that uses its host's libraries: try every object. */
     for (int i = 1; !found && open_found((struct search){.number = i}, &handle); i++)
         found = look_in(handle, name);
     return found;
@@ -112,15 +129,50 @@ void *pm_find_definition(const char *name, const void *caller, bool *for_all)
     return found;
 }
 
-enum { ROUTE_BITS = 12, PROBES = 16 };
-static const uint64_t SETTLED = UINT64_MAX;
+void *pm_own_definition(const char *name, const void *address)
+{
+    void *found = look_in(pm_open_object(address), name);
+    dlerror();
+    return found;
+}
 
+/* Whether a definition is in the set of those that are kept loaded. With `add`, puts it there. */
+static bool is_in_kept(const void *definition, bool add)
+{
+    enum { KEPT = 1024 };
+    static _Atomic uint64_t kept[KEPT];
+    uint64_t key = (uintptr_t)definition;
+    bool added;
+
+    return pm_hash_probe(kept, sizeof *kept, KEPT, pm_hash_index(key, KEPT), key,
+                         add ? &added : NULL) >= 0;
+}
+
+void pm_keep_definition(const char *name, const void *caller)
+{
+    if (!pm_is_startup_code(caller) || !pm_is_preload_code(dlsym(RTLD_DEFAULT, name)))
+        return;
+    void *global = dlsym(RTLD_NEXT, name);
+
+    if (global && !pm_is_startup_code(global) && !pm_is_kept(global) && pm_open_object(global))
+        is_in_kept(global, true);
+}
+
+bool pm_is_kept(const void *definition)
+{
+    return is_in_kept(definition, false);
+}
+
+enum { ROUTES = 4096 };
+static const uint64_t PERMANENT = UINT64_MAX;
+
+/* An entry is valid if its generation is PERMANENT or the current one. */
 static struct route {
-    _Atomic uint64_t key, era;
+    _Atomic uint64_t key, generation;
     void *_Atomic target;
-} routes[1 << ROUTE_BITS];
+} routes[ROUTES];
 
-static _Atomic uint64_t forgettings;
+static _Atomic uint64_t invalidations;
 
 static int read_unloads(struct dl_phdr_info *object, size_t size, void *unloads)
 {
@@ -129,49 +181,46 @@ static int read_unloads(struct dl_phdr_info *object, size_t size, void *unloads)
     return 1;
 }
 
-static uint64_t current_era(void)
+static uint64_t current_generation(void)
 {
     uint64_t unloads = 0;
     dl_iterate_phdr(read_unloads, &unloads);
-    return 1 + unloads + forgettings;
+    return 1 + unloads + invalidations;
 }
 
 static struct route *route_of(unsigned entry, const void *caller, bool claim)
 {
     uint64_t key = (uint64_t)(uintptr_t)caller << 16 | entry;
-    uint64_t first = key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ROUTE_BITS);
+    bool added;
+    int index = pm_hash_probe(routes, sizeof *routes, ROUTES, pm_hash_index(key, ROUTES), key,
+                              claim ? &added : NULL);
 
-    for (int i = 0; i < PROBES; i++) {
-        struct route *route = &routes[(first + i) % (1 << ROUTE_BITS)];
-        uint64_t held = route->key;
-        if (!held && !claim)
-            break;
-        if ((!held && atomic_compare_exchange_strong(&route->key, &held, key)) || held == key)
-            return route;
-    }
-    return NULL;
+    return index < 0 ? NULL : &routes[index];
 }
 
 void *pm_route_recall(unsigned entry, const void *caller)
 {
     struct route *route = route_of(entry, caller, false);
-    uint64_t era = route ? route->era : 0;
-    return era && (era == SETTLED || era == current_era()) ? route->target : NULL;
+    uint64_t generation = route ? route->generation : 0;
+    return generation && (generation == PERMANENT || generation == current_generation())
+               ? route->target
+               : NULL;
 }
 
-void pm_route_remember(unsigned entry, const void *caller, void *target, bool settled)
+bool pm_route_remember(unsigned entry, const void *caller, void *target, bool permanent)
 {
     struct route *route = route_of(entry, caller, true);
 
     if (!route)
-        return;
-    if (settled)
+        return false;
+    if (permanent)
         pm_open_object(caller);
     route->target = target;
-    route->era = settled ? SETTLED : current_era();
+    route->generation = permanent ? PERMANENT : current_generation();
+    return true;
 }
 
-void pm_route_forget(void)
+void pm_route_invalidate(void)
 {
-    forgettings++;
+    invalidations++;
 }

@@ -5,8 +5,8 @@
  *   at that thread-local address.
  *
  * pm_resolver RESOLVER, FUNCTION
- *   Calls void *FUNCTION(unsigned index, void *caller), and jumps to the result with the arguments
- *   as they were.
+ *   Calls void *FUNCTION(unsigned index, void *caller, FIRST, SECOND) with the first two integer
+ *   arguments, and jumps to the result with all arguments as they were.
  */
 #ifndef PM_TRAMPOLINE_H
 #define PM_TRAMPOLINE_H
@@ -35,7 +35,6 @@
     mov \note@gottpoff(%rip), %r11
     mov (%rsp), %r10
     mov %r10, %fs:(%r11)
-    movq $0, %fs:8(%r11)
 .endif
     mov \table + 8 * \index(%rip), %r11
     test %r11, %r11
@@ -58,6 +57,8 @@
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7
     movups %xmm\n, 16 * \n(%rsp)
     .endr
+    mov %rdi, %rdx
+    mov %rsi, %rcx
     mov %r11d, %edi
     mov 184(%rsp), %rsi
     call \function
@@ -86,7 +87,7 @@
     ldr x16, [x16, :gottprel_lo12:\note]
     mrs x17, tpidr_el0
     add x17, x17, x16
-    stp x30, xzr, [x17]
+    str x30, [x17]
 .endif
     adrp x16, \table + 8 * \index
     ldr x16, [x16, :lo12:\table + 8 * \index]
@@ -114,6 +115,8 @@
     .cfi_adjust_cfa_offset 208
     .cfi_offset x30, -200
     pm_arguments stp
+    mov x2, x0
+    mov x3, x1
     mov w0, w17
     mov x1, x30
     bl \function

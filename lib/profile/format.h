@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#define PM_PROFILE_MAGIC UINT64_C(0x01666f7270706f70)
+#define PM_PROFILE_MAGIC UINT64_C(0x02666f7270706f70)
 #define PM_PROFILE_SUFFIX ".profile"   /* after a rank's number: its one record */
 #define PM_PROFILE_GATHERED "profiles" /* records from all nodes, which replace the ranks' own */
 
@@ -22,10 +22,11 @@ enum {
 };
 
 enum pm_frame_flag {
-    PM_FRAME_MPI = 1,     /* in an MPI call */
-    PM_FRAME_COARSE = 2,  /* `offset` is the start of the function: the line was given up */
-    PM_FRAME_CALLERS = 4, /* stands for callers that are not known */
-    PM_FRAME_OTHER = 8,   /* stands for callees that found no room */
+    PM_FRAME_MPI = 1,      /* in an MPI call */
+    PM_FRAME_COARSE = 2,   /* `offset` is the start of the function: the line was given up */
+    PM_FRAME_CALLERS = 4,  /* stands for callers that are not known */
+    PM_FRAME_OTHER = 8,    /* stands for callees that found no room */
+    PM_FRAME_BLOCKED = 16, /* of a stack that was asleep outside MPI, and took no CPU time */
 };
 
 struct pm_frame {
@@ -50,7 +51,7 @@ struct pm_profile {
     uint32_t period_ns;
     uint32_t threads;     /* that were sampled */
     uint64_t with_kernel; /* time in system calls was sampled too */
-    uint64_t useful;      /* samples outside MPI */
+    uint64_t useful;      /* samples of CPU time outside MPI */
     uint64_t lost, truncated;
     char reason[240]; /* why a thread could not be sampled; empty if all were */
     char paths[];

@@ -84,7 +84,7 @@ static int start(const struct pm_layer_host *host)
     profile->period_ns = period_ns();
     pm_unwind_start(&tree, (uintptr_t)host->warn);
     /* A rank that cannot sample stays in, so that the report gives its reason. */
-    if (!pm_sampler_start(profile, &host->page->elapsed) && profile->rank == 0)
+    if (!pm_sampler_start(profile, host->page) && profile->rank == 0)
         host->warn("no profile: %s", profile->reason);
     profile->magic = PM_PROFILE_MAGIC;
     return 0;

@@ -6,10 +6,10 @@ libprofile_la_SOURCES = \
 
 pkglib_LTLIBRARIES += layer-profile.la
 layer_profile_la_SOURCES = \
-	lib/profile/cfi.c lib/profile/cfi.h \
+	lib/profile/asleep.c lib/profile/asleep.h \
 	lib/profile/layer.c \
 	lib/profile/ring.c lib/profile/ring.h \
 	lib/profile/sampler.c lib/profile/sampler.h \
 	lib/profile/unwind.c lib/profile/unwind.h
-layer_profile_la_LIBADD = libprofile.la libmodel.la
-layer_profile_la_LDFLAGS = -module $(MODULE_LDFLAGS) -pthread
+layer_profile_la_LIBADD = libprofile.la libstack.la libmodel.la libnewer.la
+layer_profile_la_LDFLAGS = -module $(MODULE_LDFLAGS) $(GLIBC_STUBS)

@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "lib/model/clock.h"
+#include "lib/profile/asleep.h"
 #include "lib/profile/ring.h"
 #include "lib/profile/unwind.h"
 
@@ -18,7 +20,8 @@ enum {
     READINGS_PER_SCAN = 16,
     PAUSE_MAX_NS = 50000000,
     BUSY_NS = 1000000, /* MPI's idle helper threads never use this much, and so get no ring */
-    FORK_PATIENCE_S = 1,
+    LATE_PERIODS = 100,
+    FORK_TIMEOUT_S = 1,
     NS_PER_S = 1000000000,
     CLOSE_UNSHARED = 2, /* CLOSE_RANGE_UNSHARE, which older headers lack */
 };
@@ -39,7 +42,8 @@ static struct {
     pid_t self_id;
     bool stopping;
     struct pm_profile *profile;
-    pm_watch *elapsed;
+    const struct pm_page *page;
+    int64_t sampled_ns; /* of the rank's elapsed time, for its sleep */
     int count;
     struct thread threads[THREADS_MAX];
 } sampler = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -75,7 +79,7 @@ static void list(pid_t id, bool older)
 static bool read_ring(struct thread *thread)
 {
     return thread->ring.control &&
-           pm_ring_read(&thread->ring, sampler.profile, *sampler.elapsed & 1);
+           pm_ring_read(&thread->ring, sampler.profile, sampler.page->elapsed & 1);
 }
 
 /* Without opendir, so that this thread never enters the program's allocator. */
@@ -103,9 +107,24 @@ static void scan(bool first)
     }
 }
 
+/* The lead's state at this moment stands for the time since the last reading. */
+static void sample_sleep(void)
+{
+    const struct pm_page *page = sampler.page;
+    int64_t period = sampler.profile->period_ns;
+    double elapsed = pm_page_elapsed(page, pm_clock_read(page->run.clock));
+    int64_t samples = ((int64_t)(elapsed * NS_PER_S) - sampler.sampled_ns) / period;
+
+    sampler.sampled_ns += samples * period;
+    /* A much longer time was a suspension, or this thread's own wait for a core. */
+    if (samples > 0 && samples <= LATE_PERIODS && !(page->lanes[pm_page_lead(page)].mpi & 1))
+        pm_asleep_sample(page->activity.lead_tid, (int)samples);
+}
+
 static void take_reading(bool scan_due)
 {
     pm_unwind_refresh();
+    sample_sleep();
     for (int i = 0; i < sampler.count; i++)
         scan_due |= read_ring(&sampler.threads[i]);
     if (scan_due)
@@ -136,7 +155,7 @@ static void sleep_between_readings(void)
 static void *sample(void *unused)
 {
 #ifdef SYS_close_range
-    /* With a table of its own, its brief descriptors cannot meet the program's close or dup2. */
+    /* A descriptor table of its own keeps this thread safe from the program's close and dup2. */
     syscall(SYS_close_range, 0, ~0U, CLOSE_UNSHARED);
 #endif
     pthread_mutex_lock(&sampler.lock);
@@ -153,14 +172,15 @@ static void *sample(void *unused)
     return unused;
 }
 
-/* A fork during a reading would leave the loader's lock taken for ever in the child. But the
- * reading may itself wait for that lock, in a thread that forks from a handler or a callback. */
+/* Waits for the current reading, since a fork during one would leave the loader's lock taken in the
+ * child. The wait is bounded, because the forking thread may hold the lock that the reading needs.
+ */
 static void before_fork(void)
 {
     struct timespec until;
 
     clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += FORK_PATIENCE_S;
+    until.tv_sec += FORK_TIMEOUT_S;
     if (sampler.process == getpid() && pthread_mutex_timedlock(&sampler.lock, &until) == 0)
         sampler.forking = pthread_self();
 }
@@ -191,12 +211,12 @@ static int start_thread(void)
     return error;
 }
 
-bool pm_sampler_start(struct pm_profile *profile, pm_watch *elapsed)
+bool pm_sampler_start(struct pm_profile *profile, const struct pm_page *page)
 {
     struct thread *first = &sampler.threads[sampler.count++];
 
     sampler.profile = profile;
-    sampler.elapsed = elapsed;
+    sampler.page = page;
     profile->with_kernel = true;
     *first = (struct thread){.id = syscall(SYS_gettid), .tried = true};
     if (!pm_ring_open(&first->ring, first->id, profile))

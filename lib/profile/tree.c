@@ -1,10 +1,12 @@
 #include "lib/profile/tree.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { RESERVED_NODES = 2 }; /* for the rest in MPI and the rest outside it */
+#include "lib/model/hash.h"
+
+enum { KIND = PM_FRAME_MPI | PM_FRAME_BLOCKED };
+enum { RESERVED_NODES = 3 }; /* for the rest of each kind */
 
 void pm_tree_start(struct pm_tree *tree, void *memory, size_t size, uint32_t paths_size)
 {
@@ -38,7 +40,7 @@ static uint32_t child(struct pm_tree *tree, uint32_t parent, struct pm_frame fra
 {
     struct pm_stack_node *nodes = pm_profile_nodes(tree->profile);
     uint64_t key = (uint64_t)frame.offset << 32 | frame.module << 15 | frame.flags;
-    uint32_t bucket = ((key + parent * UINT64_C(0x1000193)) * UINT64_C(0x9e3779b97f4a7c15)) >> 47;
+    uint32_t bucket = pm_hash_index(key + parent * UINT64_C(0x1000193), PM_TREE_BUCKETS);
     uint32_t node;
 
     for (; (node = tree->buckets[bucket]); bucket = (bucket + 1) % PM_TREE_BUCKETS)
@@ -64,7 +66,7 @@ static struct pm_frame coarse(struct pm_frame frame)
 
 static struct pm_frame rest_of(struct pm_frame frame)
 {
-    return (struct pm_frame){.flags = PM_FRAME_OTHER | (frame.flags & PM_FRAME_MPI)};
+    return (struct pm_frame){.flags = PM_FRAME_OTHER | (frame.flags & KIND)};
 }
 
 void pm_tree_count(struct pm_tree *tree, const struct pm_frame *frames, int depth)
@@ -83,7 +85,7 @@ void pm_tree_count(struct pm_tree *tree, const struct pm_frame *frames, int dept
     if (!node)
         node = child(tree, 0, rest_of(frames[0]), tree->capacity);
     pm_profile_nodes(tree->profile)[node].samples++;
-    tree->profile->useful += !(frames[0].flags & PM_FRAME_MPI);
+    tree->profile->useful += !(frames[0].flags & KIND);
 }
 
 struct shrinking {

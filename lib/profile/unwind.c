@@ -2,16 +2,19 @@
 
 #include <limits.h>
 #include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "lib/profile/cfi.h"
+#include "lib/model/hash.h"
+#include "lib/pages/image.h"
+#include "lib/stack/cfi.h"
 
 enum owner { PROGRAM, MONITOR, MPI_LIBRARY };
 
-/* All that follows from an address. */
+/* What is known about one code address. */
 struct place {
     uintptr_t pc;
     struct pm_frame frame;
@@ -61,22 +64,13 @@ void pm_unwind_refresh(void)
     dl_iterate_phdr(check_unloads, NULL);
 }
 
-static bool contains(const struct dl_phdr_info *info, uintptr_t address)
-{
-    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
-         part++)
-        if (part->p_type == PT_LOAD && address - info->dlpi_addr - part->p_vaddr < part->p_memsz)
-            return true;
-    return false;
-}
-
 static enum owner owner_of(const struct dl_phdr_info *info)
 {
     static const char *const mpi[] = {
         "libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal", "libopen-rte", "libpmi",
         "mca_",    "libucp.", "libuct",   "libucs.",    "libfabric.",  "libpsm"};
 
-    if (contains(info, known.monitor))
+    if (pm_module_contains(info, known.monitor))
         return MONITOR;
     for (size_t i = 0; i < sizeof mpi / sizeof *mpi; i++)
         if (strncmp(basename(info->dlpi_name), mpi[i], strlen(mpi[i])) == 0)
@@ -93,12 +87,12 @@ static const struct module *module_of(const struct dl_phdr_info *info)
     for (module = known.modules; module < known.modules + MODULES; module++)
         if (module->headers == info->dlpi_phdr)
             return module;
-    if (*name != '/' && strchr(name, '/') && realpath(name, path))
-        name = path;
-    if (!*info->dlpi_name && realpath(name, path))
-        name = path;
+    bool is_indirect = !*info->dlpi_name || (*name != '/' && strchr(name, '/'));
+    if (!is_indirect || !realpath(name, path))
+        snprintf(path, sizeof path, "%s", name);
+    pm_mark_if_in_image(path, sizeof path);
     module = &known.modules[known.modules_seen++ % MODULES];
-    *module = (struct module){info->dlpi_phdr, pm_tree_module(known.tree, name), owner_of(info)};
+    *module = (struct module){info->dlpi_phdr, pm_tree_module(known.tree, path), owner_of(info)};
     return module;
 }
 
@@ -108,7 +102,7 @@ static int describe(struct dl_phdr_info *info, size_t size, void *data)
     struct place *place = data;
 
     (void)size;
-    if (!contains(info, place->pc))
+    if (!pm_module_contains(info, place->pc))
         return 0;
     uintptr_t start = pm_cfi_find(info, place->pc, &place->rule);
     const struct module *module = module_of(info);
@@ -121,7 +115,7 @@ static int describe(struct dl_phdr_info *info, size_t size, void *data)
 
 static const struct place *place_of(uintptr_t pc)
 {
-    struct place *place = &known.places[pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PLACES_BITS)];
+    struct place *place = &known.places[pm_hash_index(pc, 1 << PLACES_BITS)];
 
     if (place->pc != pc || !pc) {
         *place = (struct place){.pc = pc, .rule.cfa.base = PM_BASE_UNKNOWN};
@@ -141,7 +135,7 @@ struct stack {
     uint8_t owners[PM_PROFILE_DEPTH];
 };
 
-/* Through the kernel, since the memory may be gone. */
+/* Reads through the kernel, since the memory may have been unmapped. */
 static ssize_t read_live(uintptr_t address, void *to, size_t size)
 {
     return process_vm_readv(getpid(), &(struct iovec){to, size}, 1,
@@ -157,7 +151,7 @@ static bool read_word(uintptr_t at, const char *bytes, ssize_t size, uintptr_t *
 }
 
 /* Large local arrays push the outer frames out of the copy. Those frames change slowly, so the
- * thread's stack as it is now stands in, if it proves to fit. */
+ * thread's live stack is read instead, and is dropped if it does not unwind properly. */
 static bool read_stack(struct stack *stack, uintptr_t address, uintptr_t *value)
 {
     const struct pm_sample *sample = stack->sample;
@@ -226,12 +220,9 @@ static bool walk(struct stack *stack)
         /* If this fails, an epilogue has restored it already. */
         (void)fetch(stack, bases, rule->fp, &bases[PM_BASE_FP]);
         bases[PM_BASE_SP] = bases[PM_BASE_CFA];
-#ifdef __aarch64__
-        caller &= (UINT64_C(1) << 48) - 1; /* pointer authentication */
-#endif
-        if (stack->depth == stack->copied_depth && !returns_from(caller, place))
+        pc = pm_call_address(caller);
+        if (stack->depth == stack->copied_depth && !returns_from(pc + 1, place))
             break;
-        pc = caller - 1;
     }
     stack->depth = stack->copied_depth ? stack->copied_depth : stack->depth;
     return false;
@@ -252,6 +243,14 @@ static int mpi_entry(const struct stack *stack, bool whole)
     return counted || outermost >= stack->depth - 1 - THREAD_START_FRAMES ? outermost : -1;
 }
 
+static void count_blocked(struct stack *stack)
+{
+    for (int i = 0; i < stack->depth; i++)
+        stack->frames[i].flags = PM_FRAME_BLOCKED;
+    for (int i = 0; i < stack->sample->blocked; i++)
+        pm_tree_count(known.tree, stack->frames, stack->depth);
+}
+
 void pm_unwind_count(const struct pm_sample *sample)
 {
     struct stack stack = {.sample = sample};
@@ -259,6 +258,11 @@ void pm_unwind_count(const struct pm_sample *sample)
     int entry = mpi_entry(&stack, whole);
     int first = entry < PM_PROFILE_MPI_DEPTH ? 0 : entry + 1 - PM_PROFILE_MPI_DEPTH;
 
+    if (sample->blocked) {
+        if (entry < 0)
+            count_blocked(&stack);
+        return;
+    }
     for (int i = first; i <= entry; i++) {
         struct pm_frame *frame = &stack.frames[i];
 

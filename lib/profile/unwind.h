@@ -10,6 +10,7 @@ struct pm_sample {
     uintptr_t pc, sp, fp, link; /* `link` is 0 where calls push the return address */
     const char *stack;          /* a copy of the memory from `sp` upwards */
     size_t stack_size;
+    int blocked; /* the samples that it stands for if the thread was asleep; else 0 */
 };
 
 /* `monitor` is any address in the monitor's code. */

@@ -5,11 +5,8 @@
 _Static_assert((int)PM_SLOTS <= (int)PM_TRACE_SLOTS && (int)PM_REGIONS <= (int)PM_TRACE_REGIONS,
                "a stream can name all sites and regions of a page");
 
-/* For threads whose useful time is unknown. */
+/* Failed polls this close together share a record, where the monitor does not time them. */
 static const double POLL_GAP_NS = 1000;
-
-#define LOAD(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
-#define UNLIKELY(test) __builtin_expect(!!(test), 0)
 
 /* Raises `*last` to `now`, and returns by how much. Cores may be a few ticks apart. */
 static inline uint64_t advance(uint64_t *last, uint64_t now)
@@ -22,7 +19,7 @@ static inline uint64_t advance(uint64_t *last, uint64_t now)
 
 static inline bool is_new(uint8_t *bits, unsigned index)
 {
-    if (__builtin_expect(bits[index / 8] >> index % 8 & 1, 1))
+    if (PM_LIKELY(bits[index / 8] >> index % 8 & 1))
         return false;
     bits[index / 8] |= 1 << index % 8;
     return true;
@@ -49,7 +46,7 @@ static __attribute__((noinline)) void name_site(struct pm_stream *s, unsigned sl
 
 /* Reading the clock would be half of what the trace adds to a call. The monitor reads it anyway,
  * just after our wrapper returns, so a call's LEAVE is written later from the monitor's counter. */
-PM_TRACE_INLINE uint64_t last_call_ticks(const struct pm_stream *s, uint64_t now)
+PM_INLINE uint64_t last_call_ticks(const struct pm_stream *s, uint64_t now)
 {
     uint64_t ticks = s->counter ? s->counter->ticks - s->buffer->ticks_before : s->left - s->time;
     uint64_t most = now > s->time ? now - s->time : 0;
@@ -57,14 +54,14 @@ PM_TRACE_INLINE uint64_t last_call_ticks(const struct pm_stream *s, uint64_t now
     return ticks < most ? ticks : most;
 }
 
-PM_TRACE_INLINE uint8_t *put_bytes(const struct pm_stream *s, uint8_t *to)
+PM_INLINE uint8_t *put_bytes(const struct pm_stream *s, uint8_t *to)
 {
     if (!s->wants_bytes || !s->counter)
         return to;
     return PM_PUT(to, BYTES, s->counter->bytes - s->bytes_before);
 }
 
-static __attribute__((noinline)) void settle(struct pm_stream *s, uint64_t now)
+static __attribute__((noinline)) void write_leave(struct pm_stream *s, uint64_t now)
 {
     if (!s->polls)
         return;
@@ -78,19 +75,19 @@ static __attribute__((noinline)) void settle(struct pm_stream *s, uint64_t now)
     s->spinning = false;
 }
 
-PM_TRACE_INLINE void begin_call(struct pm_stream *s, unsigned slot, uint64_t now, uint64_t useful,
-                                const struct pm_counter *counter)
+PM_INLINE void begin_call(struct pm_stream *s, unsigned slot, uint64_t now, uint64_t useful,
+                          const struct pm_counter *counter)
 {
     struct pm_trace_buffer *buffer = s->buffer;
     uint64_t ticks = last_call_ticks(s, now);
 
-    if (__builtin_expect(s->polls == 1 && s->time + ticks + useful == now, 1)) {
+    if (PM_LIKELY(s->polls == 1 && s->time + ticks + useful == now)) {
         uint8_t *to = put_bytes(s, pm_stream_room(s));
         buffer->watched = 0;
         pm_stream_commit(s, PM_PUT(to, NEXT, ticks, slot, useful));
         s->time = now;
     } else {
-        settle(s, now);
+        write_leave(s, now);
         PM_RECORD(s, ENTER, slot, advance(&s->time, now), useful);
         s->polls = 1;
     }
@@ -131,29 +128,29 @@ static __attribute__((noinline)) void learn_site(struct pm_stream *s, struct pm_
         name_site(s, site->slot, (int)(key % PM_CALLS_MAX));
 }
 
-PM_TRACE_INLINE struct pm_known_site *site_of(struct pm_stream *s, uint64_t key)
+PM_INLINE struct pm_known_site *site_of(struct pm_stream *s, uint64_t key)
 {
-    return &s->sites[(uint32_t)key * 0x9e3779b1U >> 24];
+    return &s->sites[pm_hash_index32(key, PM_KNOWN_SITES)];
 }
 
 /* `watch` is the lane's, which is running. */
-PM_TRACE_INLINE void enter_timed(struct pm_stream *s, const struct pm_lane *lane, uint64_t watch)
+PM_INLINE void enter_timed(struct pm_stream *s, const struct pm_lane *lane, uint64_t watch)
 {
-    uint64_t now = LOAD(lane->entered), key = LOAD(lane->key);
+    uint64_t now = PM_LOAD(lane->entered), key = PM_LOAD(lane->key);
     /* The monitor's own figure, so that the replay agrees with the report. Both watches run, and
      * the difference of their zero points is the time outside MPI. */
-    uint64_t elapsed = LOAD(pm_tracer.page->elapsed);
+    uint64_t elapsed = PM_LOAD(pm_tracer.page->elapsed);
     uint64_t useful =
         elapsed & 1 && watch > elapsed ? advance(&s->useful, (watch - elapsed) / 2) : 0;
 
-    if (__builtin_expect(now >= s->flush_due, 0))
+    if (PM_UNLIKELY(now >= s->flush_due))
         pm_stream_flush(s);
     if (s->spinning && key == s->key && !useful) {
         s->polls++;
         return;
     }
     struct pm_known_site *site = site_of(s, key);
-    if (__builtin_expect(site->key != key, 0))
+    if (PM_UNLIKELY(site->key != key))
         learn_site(s, site, key);
     s->key = key;
     begin_call(s, site->slot, now, useful, &lane->counters[site->slot]);
@@ -165,29 +162,42 @@ static __attribute__((noinline)) struct pm_stream *other_stream(void)
 }
 
 /* A library that is loaded late reaches its thread-local variables only through a call. */
-PM_TRACE_INLINE struct pm_stream *own_stream(void)
+PM_INLINE struct pm_stream *own_stream(void)
 {
-    if (!LOAD(pm_tracer.recording))
+    if (!PM_LOAD(pm_tracer.recording))
         return NULL;
     return __builtin_thread_pointer() == pm_tracer.first_thread ? pm_tracer.first_stream
                                                                 : other_stream();
 }
 
-static __attribute__((noinline)) struct pm_stream *enter_any(int call, uintptr_t frame)
+/* Whether the stream's unfinished call has led to the function at `frame`. If it has not, it is
+ * abandoned, as the monitor does. `site` stands for that function. */
+static bool is_still_inside(struct pm_stream *s, uint64_t site, uintptr_t frame)
+{
+    if (!s->frame)
+        return false;
+    /* The lane's key changes if the monitor counts the new call. */
+    site += s->lane ? PM_LOAD(s->lane->key) * PM_CALLS_MAX : 0;
+    if (pm_is_nested(&s->nesting, site, frame, s->frame, pm_trace_next[s->key % PM_CALLS_MAX]))
+        return true;
+    s->frame = 0;
+    s->has_abandoned = true;
+    return false;
+}
+
+static __attribute__((noinline)) struct pm_stream *enter_slowly(int call, uintptr_t frame)
 {
     struct pm_stream *s = own_stream();
 
-    /* A call from inside another is deeper on the stack. One that is not follows an exception or a
-     * longjmp out of the last one. */
-    if (!s || frame < s->frame)
+    if (!s || is_still_inside(s, call, frame))
         return NULL;
     s->frame = frame;
-    s->freed = LOAD(pm_tracer.freed);
-    if (__builtin_expect(!s->lane, 0))
+    s->freed = PM_LOAD(pm_tracer.freed);
+    if (PM_UNLIKELY(!s->lane))
         s->lane = pm_tracer.host->lane();
 
-    uint64_t watch = s->lane ? LOAD(s->lane->mpi) : 0;
-    if (__builtin_expect(watch & 1, 1))
+    uint64_t watch = s->lane ? PM_LOAD(s->lane->mpi) : 0;
+    if (PM_LIKELY(watch & 1))
         enter_timed(s, s->lane, watch);
     else
         enter_untimed(s, call);
@@ -196,15 +206,15 @@ static __attribute__((noinline)) struct pm_stream *enter_any(int call, uintptr_t
 }
 
 /* Ends the last call and begins this one in one packed record, or changes nothing. */
-PM_TRACE_INLINE bool follow_on(struct pm_stream *s, uint64_t key, uint64_t now, uint64_t useful)
+PM_INLINE bool write_next(struct pm_stream *s, uint64_t key, uint64_t now, uint64_t useful)
 {
     const struct pm_known_site *site = site_of(s, key);
     struct pm_trace_buffer *buffer = s->buffer;
     uint64_t ticks = s->counter->ticks - buffer->ticks_before;
 
-    if (UNLIKELY(site->key != key) || UNLIKELY(s->polls != 1) ||
-        UNLIKELY(s->time + ticks + useful != now) || UNLIKELY(s->cursor >= s->full) ||
-        UNLIKELY(!PM_PACKS(NEXT, ticks, 0, useful)))
+    if (PM_UNLIKELY(site->key != key) || PM_UNLIKELY(s->polls != 1) ||
+        PM_UNLIKELY(s->time + ticks + useful != now) || PM_UNLIKELY(s->cursor >= s->full) ||
+        PM_UNLIKELY(!PM_PACKS(NEXT, ticks, 0, useful)))
         return false;
     const struct pm_counter *counter = site->counter;
     uint64_t ticks_before = counter->ticks, bytes_before = counter->bytes;
@@ -226,34 +236,34 @@ PM_TRACE_INLINE bool follow_on(struct pm_stream *s, uint64_t key, uint64_t now, 
     return true;
 }
 
-/* What enter_any does for a timed call of the first thread that follows another from a known site.
- * It calls nothing and reads before it writes: where the processor may not guess that a load is
- * independent of earlier stores, as in many virtual machines, each load waits for their addresses.
- */
+/* The fast path: a timed call of the first thread from a known site, after another timed call.
+ * It calls nothing, and does its loads before its stores. Many virtual machines disable speculative
+ * store bypass, and each load then waits for the addresses of all earlier stores. */
 struct pm_stream *pm_trace_enter(int call, uintptr_t frame)
 {
     struct pm_stream *s = pm_tracer.first_stream;
 
-    if (UNLIKELY(__builtin_thread_pointer() != pm_tracer.first_thread) ||
-        UNLIKELY(!LOAD(pm_tracer.recording)) || UNLIKELY(s->frame) || UNLIKELY(!s->counter))
-        return enter_any(call, frame);
+    if (PM_UNLIKELY(__builtin_thread_pointer() != pm_tracer.first_thread) ||
+        PM_UNLIKELY(!PM_LOAD(pm_tracer.recording)) || PM_UNLIKELY(s->frame) ||
+        PM_UNLIKELY(!s->counter))
+        return enter_slowly(call, frame);
     const struct pm_lane *lane = s->lane;
-    uint64_t watch = LOAD(lane->mpi), elapsed = LOAD(pm_tracer.page->elapsed);
-    uint64_t now = LOAD(lane->entered), key = LOAD(lane->key);
+    uint64_t watch = PM_LOAD(lane->mpi), elapsed = PM_LOAD(pm_tracer.page->elapsed);
+    uint64_t now = PM_LOAD(lane->entered), key = PM_LOAD(lane->key);
 
-    if (UNLIKELY(!(watch & elapsed & 1)) || UNLIKELY(now >= s->flush_due))
-        return enter_any(call, frame);
+    if (PM_UNLIKELY(!(watch & elapsed & 1)) || PM_UNLIKELY(now >= s->flush_due))
+        return enter_slowly(call, frame);
     uint64_t useful = (watch - elapsed) / 2 - s->useful;
     if (s->spinning) {
         if (key != s->key || (int64_t)useful > 0)
-            return enter_any(call, frame);
+            return enter_slowly(call, frame);
         s->polls++;
         s->spinning = false;
-    } else if (UNLIKELY(!follow_on(s, key, now, useful))) {
-        return enter_any(call, frame);
+    } else if (PM_UNLIKELY(!write_next(s, key, now, useful))) {
+        return enter_slowly(call, frame);
     }
     s->frame = frame;
-    s->freed = LOAD(pm_tracer.freed);
+    s->freed = PM_LOAD(pm_tracer.freed);
     return s;
 }
 
@@ -261,7 +271,7 @@ void pm_trace_leave_untimed(struct pm_stream *s)
 {
     s->left = pm_clock_read(pm_tracer.clock);
     if (!s->spinning)
-        settle(s, s->left);
+        write_leave(s, s->left);
 }
 
 void pm_trace_region(int index, bool begin)
@@ -271,8 +281,8 @@ void pm_trace_region(int index, bool begin)
     if (!s)
         return;
     uint64_t now = pm_clock_read(pm_tracer.clock);
-    if (!s->frame)
-        settle(s, now);
+    if (!is_still_inside(s, 0, (uintptr_t)__builtin_dwarf_cfa()))
+        write_leave(s, now);
     if (is_new(s->regions_named, index)) {
         uint8_t *end = PM_ENCODE(s, REGION_NAME, index);
         pm_stream_commit(s, put_text(end, pm_tracer.page->regions[index].name));
@@ -281,9 +291,9 @@ void pm_trace_region(int index, bool begin)
     PM_RECORD(s, REGION, index, s->frame ? 0 : advance(&s->time, now), begin);
 }
 
-void pm_trace_rest(struct pm_stream *s)
+void pm_trace_thread_exit(struct pm_stream *s)
 {
-    settle(s, pm_clock_read(pm_tracer.clock));
+    write_leave(s, pm_clock_read(pm_tracer.clock));
 }
 
 void pm_trace_end(struct pm_stream *s)
@@ -291,7 +301,7 @@ void pm_trace_end(struct pm_stream *s)
     uint64_t now = pm_clock_read(pm_tracer.clock);
     int64_t totals[PM_TOTALS];
 
-    settle(s, now);
+    write_leave(s, now);
     pm_page_totals(pm_tracer.page, now, totals);
     if (s->thread == 0)
         PM_RECORD(s, END, advance(&s->time, now), advance(&s->useful, totals[PM_TOTAL_USEFUL]));

@@ -4,8 +4,6 @@
 
 #include "lib/trace/stream.h"
 
-#pragma GCC visibility push(hidden)
-
 /* The calling thread's stream, or NULL for a call that is not recorded: one made from inside
  * another, or any after the trace has ended. `frame` is the wrapper's place on the stack. */
 struct pm_stream *pm_trace_enter(int call, uintptr_t frame);
@@ -22,13 +20,11 @@ static inline void pm_trace_leave(struct pm_stream *s, bool failed_poll)
 }
 
 /* Completes the record of the last call, as the stream's thread ends. */
-void pm_trace_rest(struct pm_stream *s);
+void pm_trace_thread_exit(struct pm_stream *s);
 
 void pm_trace_region(int index, bool begin);
 
 /* The last record of a stream. */
 void pm_trace_end(struct pm_stream *s);
-
-#pragma GCC visibility pop
 
 #endif

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/trace/map.h"
+#include "lib/model/map.h"
 
 struct object {
     uint32_t serial;
     uint64_t identity;
-    uint64_t *sequence; /* apart, so that it stays in place for the threads that know it */
+    uint64_t *sequence; /* allocated separately, since threads cache the pointer */
     int rank, sizes[2]; /* of the local and the remote group */
     int *members;       /* world ranks of both */
 };
@@ -22,12 +22,12 @@ struct neighbors {
 };
 
 static struct pm_map objects = PM_MAP(struct object);       /* by handle and kind */
-static struct pm_map precedents = PM_MAP(uint64_t);         /* by hash of the members and tag */
+static struct pm_map same_members_count = PM_MAP(uint64_t); /* by hash of the members and tag */
 static struct pm_map topologies = PM_MAP(struct neighbors); /* by serial */
 static uint32_t serials;
 
 enum { RECENT = 64 };
-static uintptr_t last_freed[RECENT]; /* by the tracer's count */
+static uintptr_t last_freed[RECENT]; /* indexed by pm_tracer.freed */
 
 static void *or_fail(void *memory)
 {
@@ -51,7 +51,8 @@ static uint64_t ask_members(MPI_Comm comm, struct object *object)
 
     pm_tracer.mpi.Comm_test_inter(comm, &inter);
     pm_tracer.mpi.Comm_rank(comm, &object->rank);
-    pm_tracer.mpi.Comm_group(pm_tracer.world, &world);
+    if (pm_tracer.host->world_group(&world) != MPI_SUCCESS)
+        return 0;
     int sides = inter ? 2 : 1;
     for (int side = 0; side < sides; side++) {
         (side ? pm_tracer.mpi.Comm_remote_group : pm_tracer.mpi.Comm_group)(comm, &groups[side]);
@@ -138,7 +139,7 @@ static struct object *define_by_members(struct pm_stream *s, MPI_Comm comm, int 
 {
     struct object object = {0};
     uint64_t hash = ask_members(comm, &object);
-    uint64_t *count = or_fail(pm_map_put(&precedents, hash, tag));
+    uint64_t *count = or_fail(pm_map_put(&same_members_count, hash, tag));
 
     object.identity = pm_mix(pm_mix(hash, tag), count ? ++*count : 0);
     return define(s, PM_OBJECT_COMM, (uintptr_t)comm, object);
@@ -158,7 +159,7 @@ static struct object *find(struct pm_stream *s, enum pm_object kind, uintptr_t h
 {
     struct object *object = pm_map_get(&objects, handle, kind);
 
-    /* It is predefined or was made out of sight, unless another thread has just freed it. */
+    /* It is predefined, or an untraced call made it; unless another thread has just freed it. */
     if (!object && kind == PM_OBJECT_COMM && !just_freed(s, handle))
         return define_by_members(s, (MPI_Comm)handle, -1);
     return object;
@@ -176,8 +177,7 @@ static __attribute__((noinline)) void learn_comm(struct pm_stream *s, struct pm_
 
 void pm_change_comm(struct pm_stream *s, MPI_Comm comm)
 {
-    unsigned place = (uint32_t)((uintptr_t)comm * 0x9e3779b1U) >> 24 & (PM_KNOWN_COMMS - 1);
-    struct pm_known_comm *known = &s->comms[place];
+    struct pm_known_comm *known = &s->comms[pm_hash_index32((uintptr_t)comm, PM_KNOWN_COMMS)];
 
     if (known->handle != comm || known->freed != s->freed)
         learn_comm(s, known, comm);
@@ -210,46 +210,47 @@ static void ask_neighbors(MPI_Comm comm, int rank, struct neighbors *found)
                                            ranks + 2 * count, ranks + 2 * count + out);
 }
 
-struct pm_turn pm_next_turn(struct pm_stream *s, enum pm_object kind, uintptr_t handle,
-                            enum pm_operation operation, int root)
+struct pm_collective pm_next_collective(struct pm_stream *s, enum pm_object kind, uintptr_t handle,
+                                        enum pm_operation operation, int root)
 {
-    struct pm_turn turn = {.operation = operation};
+    struct pm_collective collective = {.operation = operation};
 
     pm_tracer_lock();
     struct object *object = find(s, kind, handle);
     if (object && object->serial) {
-        turn.comm = object->serial;
-        turn.root = root >= 0 ? root + 1 : 0;
-        turn.sequence = (*object->sequence)++;
+        collective.comm = object->serial;
+        collective.root = root >= 0 ? root + 1 : 0;
+        collective.sequence = (*object->sequence)++;
     }
-    if (turn.comm && operation == PM_OP_NEIGHBORS) {
-        struct neighbors *neighbors = or_fail(pm_map_put(&topologies, turn.comm, 0));
+    if (collective.comm && operation == PM_OP_NEIGHBORS) {
+        struct neighbors *neighbors = or_fail(pm_map_put(&topologies, collective.comm, 0));
         if (neighbors && !neighbors->ranks)
             ask_neighbors((MPI_Comm)handle, object->rank, neighbors);
     }
     pm_tracer_unlock();
-    return turn;
+    return collective;
 }
 
-void pm_record_turn(struct pm_stream *s, struct pm_turn turn, bool request, uint64_t repetition)
+void pm_record_collective(struct pm_stream *s, struct pm_collective collective, bool request,
+                          uint64_t repetition)
 {
-    if (!turn.comm) {
+    if (!collective.comm) {
         PM_RECORD(s, UNKNOWN, 0);
         return;
     }
-    PM_RECORD(s, COLLECTIVE, turn.comm, turn.operation, turn.root, request, turn.sequence,
-              repetition);
-    if (turn.operation != PM_OP_NEIGHBORS)
+    PM_RECORD(s, COLLECTIVE, collective.comm, collective.operation, collective.root, request,
+              collective.sequence, repetition);
+    if (collective.operation != PM_OP_NEIGHBORS)
         return;
     pm_tracer_lock();
-    const struct neighbors *neighbors = pm_map_get(&topologies, turn.comm, 0);
+    const struct neighbors *neighbors = pm_map_get(&topologies, collective.comm, 0);
     for (int i = 0; neighbors && i < neighbors->count; i++)
         if (neighbors->ranks[i] >= 0)
             PM_RECORD(s, NEIGHBOR, neighbors->ranks[i]);
     pm_tracer_unlock();
 }
 
-void pm_object_copied(struct pm_stream *s, struct pm_turn turn, MPI_Comm parent,
+void pm_object_copied(struct pm_stream *s, struct pm_collective collective, MPI_Comm parent,
                       enum pm_object kind, uintptr_t handle)
 {
     struct object copy = {0};
@@ -258,7 +259,7 @@ void pm_object_copied(struct pm_stream *s, struct pm_turn turn, MPI_Comm parent,
     const struct object *original = find(s, PM_OBJECT_COMM, (uintptr_t)parent);
     if (original && original->members) {
         int total = original->sizes[0] + original->sizes[1];
-        copy.identity = pm_mix(original->identity, turn.sequence);
+        copy.identity = pm_mix(original->identity, collective.sequence);
         copy.rank = original->rank;
         memcpy(copy.sizes, original->sizes, sizeof copy.sizes);
         if ((copy.members = new_ints(total)))
@@ -270,16 +271,17 @@ void pm_object_copied(struct pm_stream *s, struct pm_turn turn, MPI_Comm parent,
 
 void pm_comm_derived(struct pm_stream *s, MPI_Comm parent, MPI_Comm comm)
 {
-    struct pm_turn turn = pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)parent, PM_OP_CREATE, -1);
+    struct pm_collective collective =
+        pm_next_collective(s, PM_OBJECT_COMM, (uintptr_t)parent, PM_OP_CREATE, -1);
     struct object object = {0};
 
-    pm_record_turn(s, turn, false, 0);
+    pm_record_collective(s, collective, false, 0);
     if (comm == pm_tracer.comm_null)
         return;
     uint64_t hash = ask_members(comm, &object);
     pm_tracer_lock();
     const struct object *original = find(s, PM_OBJECT_COMM, (uintptr_t)parent);
-    object.identity = pm_mix(pm_mix(original ? original->identity : 0, turn.sequence), hash);
+    object.identity = pm_mix(pm_mix(original ? original->identity : 0, collective.sequence), hash);
     define(s, PM_OBJECT_COMM, (uintptr_t)comm, object);
     pm_tracer_unlock();
 }
@@ -291,7 +293,8 @@ void pm_comm_grouped(struct pm_stream *s, MPI_Comm comm, int tag)
     pm_tracer_lock();
     define_by_members(s, comm, tag);
     pm_tracer_unlock();
-    pm_record_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, PM_OP_CREATE, -1), false, 0);
+    pm_record_collective(
+        s, pm_next_collective(s, PM_OBJECT_COMM, (uintptr_t)comm, PM_OP_CREATE, -1), false, 0);
 }
 
 void pm_object_freed(enum pm_object kind, uintptr_t handle)

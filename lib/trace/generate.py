@@ -11,7 +11,8 @@ from wrappers import UNDECLARED
 
 Rules = list[tuple[str, str]]  # when, and what
 ROOTED = ("BCAST", "REDUCE", "GATHER", "GATHERV", "SCATTER", "SCATTERV")
-NOT_FOLLOWED: Rules = [("success", "PM_RECORD(s, UNKNOWN, 0)")]
+FRAME = "(uintptr_t)__builtin_dwarf_cfa()"
+NOT_TRACED: Rules = [("success", "PM_RECORD(s, UNKNOWN, 0)")]
 
 
 def read_rules() -> dict[str, Rules]:
@@ -43,7 +44,7 @@ def rules_of(call: Call, types: list[str], table: dict[str, Rules]) -> Rules:
         return collective_rules(call, types)
     if types is not UNDECLARED and listed:
         return listed
-    return NOT_FOLLOWED if listed or call.kind in ("send", "receive", "collective") else []
+    return NOT_TRACED if listed or call.kind in ("send", "receive", "collective") else []
 
 
 def wrappers(call: Call, types: list[str], rules: Rules) -> str:
@@ -55,22 +56,23 @@ def wrappers(call: Call, types: list[str], rules: Rules) -> str:
     forward = f"((int (*)({parameters}))next)({arguments})"
     failed = f"result == MPI_SUCCESS && !({call.rule})" if call.kind == "poll" else "false"
     recorded = [
-        f"struct pm_stream *s = pm_trace_enter(PM_{call.name}, (uintptr_t)__builtin_dwarf_cfa());",
+        f"struct pm_stream *s = pm_trace_enter(PM_{call.name}, {FRAME});",
         f"if (!s) return {forward};",
         *code("before"),
         f"int result = {forward};",
+        f"if (PM_UNLIKELY(s->frame != {FRAME})) return result; /* it was abandoned */",
         *(f"if (result == MPI_SUCCESS) {{ {line} }}" for line in code("success")),
         *code("after"),
         f"pm_trace_leave(s, {failed});",
         "return result;",
     ]
     lines = code("first") + (recorded if call.timed else [f"return {forward};"])
-    linkage = "PM_TRACE_INLINE" if "hot" in call.flags else "static __attribute__((noinline))"
+    linkage = "PM_INLINE" if "hot" in call.flags else "static __attribute__((noinline))"
     text = f"{linkage} int record_{call.name}({parameters}, pm_function next)\n{{\n"
     text += "".join(f"    {line}\n" for line in lines) + "}\n"
-    for twin in (0, 1):
-        text += f"static int trace_{'P' * twin}{call.name}({parameters})\n{{\n    return "
-        text += f"record_{call.name}({arguments}, pm_trace_next[PM_{call.name}][{twin}]);\n}}\n"
+    for pmpi in (0, 1):
+        text += f"static int trace_{'P' * pmpi}{call.name}({parameters})\n{{\n    return "
+        text += f"record_{call.name}({arguments}, pm_trace_next[PM_{call.name}][{pmpi}]);\n}}\n"
     text = re.sub(r"<(\$[^>]*)>", r"(struct pm_envelope){\1}", text)
     return re.sub(r"\$(\d+)", r"a\1", text.replace("$$", f"${len(types)}"))
 

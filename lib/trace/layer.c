@@ -28,8 +28,6 @@ static bool find_mpi(const struct pm_layer_host *host)
 
 static int start(const struct pm_layer_host *host)
 {
-    int level = MPI_THREAD_MULTIPLE;
-
     pm_tracer.host = host;
     pm_tracer.page = host->page;
     pm_tracer.clock = host->page->run.clock;
@@ -37,23 +35,23 @@ static int start(const struct pm_layer_host *host)
         host->warn("no trace: this MPI library lacks functions of MPI 3.0");
         return -1;
     }
-    pm_tracer.mpi.Query_thread(&level);
-    pm_tracer.concurrent = level == MPI_THREAD_MULTIPLE;
-    if (pm_streams_start(pm_trace_rest) < 0)
+    pm_tracer.concurrent = host->concurrent;
+    if (pm_streams_start(pm_trace_thread_exit) < 0)
         return -1;
     pm_tracer.first_thread = __builtin_thread_pointer();
     pm_tracer.first_stream = pm_own_stream;
-    pm_own_stream->has_seats = !pm_tracer.concurrent;
+    pm_own_stream->caches_requests = !pm_tracer.concurrent;
     pm_own_stream->freed = pm_tracer.freed;
     atomic_store(&pm_tracer.recording, true);
-    pm_known_comm(pm_own_stream, pm_tracer.world);
+    if (host->has_comm_world)
+        pm_known_comm(pm_own_stream, pm_tracer.world);
 
     for (int call = 0; call < PM_CALLS; call++) {
-        for (int twin = 0; twin < 2; twin++) {
-            if (!host->next[call][twin] || !pm_trace_wrappers[call][twin])
+        for (int pmpi = 0; pmpi < 2; pmpi++) {
+            if (!host->next[call][pmpi] || !pm_trace_wrappers[call][pmpi])
                 continue;
-            pm_trace_next[call][twin] = host->next[call][twin];
-            host->next[call][twin] = pm_trace_wrappers[call][twin];
+            pm_trace_next[call][pmpi] = host->next[call][pmpi];
+            host->next[call][pmpi] = pm_trace_wrappers[call][pmpi];
         }
     }
     return 0;
@@ -113,4 +111,5 @@ __attribute__((visibility("default"))) const struct pm_layer popmeter_layer = {
     .stop = stop,
     .finish = finish,
     .forked = forked,
+    .times_every_poll = true,
 };

@@ -17,7 +17,7 @@ void pm_learn_type(struct pm_stream *s, MPI_Datatype type, bool blocking)
 
 static struct pm_envelope resolve(struct pm_envelope from, const MPI_Status *status)
 {
-    if (from.peer != MPI_PROC_NULL && pm_is_wild(from))
+    if (from.peer != MPI_PROC_NULL && pm_is_wildcard(from))
         return (struct pm_envelope){status->MPI_SOURCE, status->MPI_TAG, from.comm};
     return from;
 }
@@ -28,7 +28,7 @@ void pm_trace_receive(struct pm_stream *s, int result, struct pm_envelope from,
     if (result != MPI_SUCCESS && !pm_message_arrived(result))
         return;
     from = resolve(from, status);
-    uint32_t comm = pm_channel(s, from);
+    uint32_t comm = pm_message_comm(s, from);
     if (comm)
         PM_RECORD(s, RECEIVE, comm, from.peer, from.tag);
 }
@@ -38,7 +38,7 @@ void pm_trace_probe(struct pm_stream *s, struct pm_envelope from, const MPI_Stat
 {
     from = resolve(from, status);
     struct pm_request post = {
-        PM_RECORD_POST, false, {{pm_channel(s, from), from.peer, from.tag, 0, 0}}};
+        PM_RECORD_POST, false, {{pm_message_comm(s, from), from.peer, from.tag, 0, 0}}};
     if (!post.comm)
         return;
     PM_RECORD(s, PROBE, post.comm, from.peer, from.tag);
@@ -68,19 +68,20 @@ uint64_t pm_trace_take_message(const MPI_Message *message)
 void pm_trace_receive_message(struct pm_stream *s, uint64_t taken, const MPI_Request *request)
 {
     if (taken && request)
-        pm_request_follow(s, *request, &(struct pm_request){.type = PM_RECORD_POST}, taken);
+        pm_request_track(s, *request, &(struct pm_request){.type = PM_RECORD_POST}, taken);
     else if (taken)
         PM_RECORD(s, DONE, taken);
 }
 
-void pm_take_turn(struct pm_stream *s, struct pm_turn turn, const MPI_Request *request,
-                  bool persistent)
+void pm_begin_collective(struct pm_stream *s, struct pm_collective collective,
+                         const MPI_Request *request, bool persistent)
 {
-    if (request && turn.comm)
-        pm_request_begin(s, *request,
-                         (struct pm_request){PM_RECORD_COLLECTIVE, persistent, .turn = turn});
+    if (request && collective.comm)
+        pm_request_begin(
+            s, *request,
+            (struct pm_request){PM_RECORD_COLLECTIVE, persistent, .collective = collective});
     else
-        pm_record_turn(s, turn, false, 0);
+        pm_record_collective(s, collective, false, 0);
 }
 
 void pm_trace_collective(struct pm_stream *s, enum pm_operation operation, int root, MPI_Comm comm,
@@ -92,13 +93,14 @@ void pm_trace_collective(struct pm_stream *s, enum pm_operation operation, int r
 void pm_trace_copy(struct pm_stream *s, MPI_Comm parent, enum pm_object kind, uintptr_t handle,
                    const MPI_Request *request)
 {
-    struct pm_turn turn = pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)parent, PM_OP_CREATE, -1);
+    struct pm_collective collective =
+        pm_next_collective(s, PM_OBJECT_COMM, (uintptr_t)parent, PM_OP_CREATE, -1);
 
-    pm_take_turn(s, turn, request, false);
-    pm_object_copied(s, turn, parent, kind, handle);
+    pm_begin_collective(s, collective, request, false);
+    pm_object_copied(s, collective, parent, kind, handle);
 }
 
 void pm_trace_joint(struct pm_stream *s, enum pm_object kind, uintptr_t handle)
 {
-    pm_record_turn(s, pm_next_turn(s, kind, handle, PM_OP_JOINT, -1), false, 0);
+    pm_record_collective(s, pm_next_collective(s, kind, handle, PM_OP_JOINT, -1), false, 0);
 }

@@ -1,4 +1,4 @@
-/* Records sends, receives and collectives, and follows their requests. rules.txt calls these.
+/* Records sends, receives and collectives, and tracks their requests. rules.txt calls these.
  *
  * Unless its comment says otherwise, a function runs after the call, and only if that succeeded.
  * Where it takes a pointer to a request, NULL stands for a blocking call.
@@ -9,21 +9,19 @@
 #include "lib/trace/call.h"
 #include "lib/trace/requests.h"
 
-#pragma GCC visibility push(hidden)
-
 /* One side of a message, as the program gave it. */
 struct pm_envelope {
     int peer, tag;
     MPI_Comm comm;
 };
 
-PM_TRACE_INLINE bool pm_is_wild(struct pm_envelope from)
+PM_INLINE bool pm_is_wildcard(struct pm_envelope from)
 {
     return from.peer == MPI_ANY_SOURCE || from.tag == MPI_ANY_TAG;
 }
 
 /* The communicator's serial, or 0 if there is no message to record. */
-PM_TRACE_INLINE uint32_t pm_channel(struct pm_stream *s, struct pm_envelope envelope)
+PM_INLINE uint32_t pm_message_comm(struct pm_stream *s, struct pm_envelope envelope)
 {
     if (envelope.peer == MPI_PROC_NULL)
         return 0;
@@ -35,11 +33,11 @@ PM_TRACE_INLINE uint32_t pm_channel(struct pm_stream *s, struct pm_envelope enve
 
 void pm_learn_type(struct pm_stream *s, MPI_Datatype type, bool blocking);
 
-PM_TRACE_INLINE void pm_trace_send(struct pm_stream *s, enum pm_send_mode mode, MPI_Count count,
-                                   MPI_Datatype type, struct pm_envelope to,
-                                   const MPI_Request *request, bool persistent)
+PM_INLINE void pm_trace_send(struct pm_stream *s, enum pm_send_mode mode, MPI_Count count,
+                             MPI_Datatype type, struct pm_envelope to, const MPI_Request *request,
+                             bool persistent)
 {
-    uint32_t comm = pm_channel(s, to);
+    uint32_t comm = pm_message_comm(s, to);
 
     if (!comm)
         return;
@@ -55,21 +53,21 @@ PM_TRACE_INLINE void pm_trace_send(struct pm_stream *s, enum pm_send_mode mode, 
     pm_request_begin(s, *request, send);
 }
 
-PM_TRACE_INLINE void pm_trace_post(struct pm_stream *s, struct pm_envelope from,
-                                   MPI_Request request, bool persistent)
+PM_INLINE void pm_trace_post(struct pm_stream *s, struct pm_envelope from, MPI_Request request,
+                             bool persistent)
 {
-    struct pm_request post = {pm_is_wild(from) ? PM_RECORD_POST_ANY : PM_RECORD_POST,
+    struct pm_request post = {pm_is_wildcard(from) ? PM_RECORD_POST_ANY : PM_RECORD_POST,
                               persistent,
-                              {{pm_channel(s, from), from.peer, from.tag, 0, 0}}};
+                              {{pm_message_comm(s, from), from.peer, from.tag, 0, 0}}};
     if (post.comm)
         pm_request_begin(s, request, post);
 }
 
-/* Before the call: if it will take a status to tell who sent, lends one in place of none. */
-PM_TRACE_INLINE MPI_Status *pm_trace_status(struct pm_envelope from, MPI_Status *status,
-                                            MPI_Status *spare)
+/* Before a receive: gives `spare` for an ignored status, if the sender has to be read from it. */
+PM_INLINE MPI_Status *pm_trace_status(struct pm_envelope from, MPI_Status *status,
+                                      MPI_Status *spare)
 {
-    return status == MPI_STATUS_IGNORE && pm_is_wild(from) ? spare : status;
+    return status == MPI_STATUS_IGNORE && pm_is_wildcard(from) ? spare : status;
 }
 
 /* Also after a failure: `result` is the call's. */
@@ -84,15 +82,15 @@ void pm_trace_probe(struct pm_stream *s, struct pm_envelope from, const MPI_Stat
 uint64_t pm_trace_take_message(const MPI_Message *message);
 void pm_trace_receive_message(struct pm_stream *s, uint64_t taken, const MPI_Request *request);
 
-void pm_take_turn(struct pm_stream *s, struct pm_turn turn, const MPI_Request *request,
-                  bool persistent);
+void pm_begin_collective(struct pm_stream *s, struct pm_collective collective,
+                         const MPI_Request *request, bool persistent);
 
 void pm_trace_collective(struct pm_stream *s, enum pm_operation operation, int root, MPI_Comm comm,
                          const MPI_Request *request, bool persistent);
 
-PM_TRACE_INLINE void pm_trace_collective_inline(struct pm_stream *s, enum pm_operation operation,
-                                                int root, MPI_Comm comm, const MPI_Request *request,
-                                                bool persistent)
+PM_INLINE void pm_trace_collective_inline(struct pm_stream *s, enum pm_operation operation,
+                                          int root, MPI_Comm comm, const MPI_Request *request,
+                                          bool persistent)
 {
     const struct pm_known_comm *known = pm_known_comm(s, comm);
 
@@ -101,8 +99,9 @@ PM_TRACE_INLINE void pm_trace_collective_inline(struct pm_stream *s, enum pm_ope
         PM_RECORD(s, COLLECTIVE, known->serial, operation, root >= 0 ? root + 1 : 0, 0,
                   (*known->sequence)++, 0);
     else
-        pm_take_turn(s, pm_next_turn(s, PM_OBJECT_COMM, (uintptr_t)comm, operation, root), request,
-                     persistent);
+        pm_begin_collective(s,
+                            pm_next_collective(s, PM_OBJECT_COMM, (uintptr_t)comm, operation, root),
+                            request, persistent);
     s->wants_bytes = !persistent && operation != PM_OP_BARRIER;
 }
 
@@ -112,7 +111,5 @@ void pm_trace_copy(struct pm_stream *s, MPI_Comm parent, enum pm_object kind, ui
 
 /* A call that all members of a window or file make. */
 void pm_trace_joint(struct pm_stream *s, enum pm_object kind, uintptr_t handle);
-
-#pragma GCC visibility pop
 
 #endif

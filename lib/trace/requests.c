@@ -9,38 +9,38 @@
 
 struct entry {
     struct pm_request request;
-    uint64_t number; /* 0 while a persistent request rests */
+    uint64_t number; /* 0 while a persistent request is inactive */
     uint64_t repetitions;
     bool cancelling;
 };
 
 struct pm_requests pm_requests = {.entries = PM_MAP(struct entry)};
-static int threads; /* past the highest that has had an entry */
+static int threads; /* one more than the highest thread that has had an entry */
 
 static bool needs_status(const struct entry *entry)
 {
     return entry->number && (entry->cancelling || entry->request.type == PM_RECORD_POST_ANY);
 }
 
-/* Moves a request from its seat into the table, where all that is not usual is dealt with. */
-static void unseat(MPI_Request handle)
+/* Moves a request from the cache to the table, which handles all the rarer cases. */
+static void evict(MPI_Request handle)
 {
-    struct pm_seat *seat = pm_seat_of(handle);
+    struct pm_cached_request *cached = pm_cache_slot(handle);
 
-    if (!seat->number || seat->handle != handle)
+    if (!cached->number || cached->handle != handle)
         return;
     struct entry *entry = pm_map_put(&pm_requests.entries, (uintptr_t)handle, 0);
     if (entry)
-        *entry = (struct entry){.request.type = seat->type, .number = seat->number};
+        *entry = (struct entry){.request.type = cached->type, .number = cached->number};
     else
         pm_streams_fail(PM_ENDING_ERROR, ENOMEM);
     threads = threads ? threads : 1;
-    seat->number = 0;
+    cached->number = 0;
 }
 
 static struct entry *find(const struct pm_stream *s, MPI_Request handle)
 {
-    unseat(handle);
+    evict(handle);
     struct entry *entry = pm_map_get(&pm_requests.entries, (uintptr_t)handle, s->thread);
 
     for (int thread = 0; !entry && thread < threads; thread++)
@@ -54,18 +54,18 @@ uint64_t pm_request_record(struct pm_stream *s, const struct pm_request *r, uint
     return pm_request_record_inline(s, r, repetition);
 }
 
-void pm_request_follow(struct pm_stream *s, MPI_Request handle, const struct pm_request *request,
-                       uint64_t number)
+void pm_request_track(struct pm_stream *s, MPI_Request handle, const struct pm_request *request,
+                      uint64_t number)
 {
     pm_tracer_lock();
-    unseat(handle);
+    evict(handle);
     struct entry *entry = pm_map_put(&pm_requests.entries, (uintptr_t)handle, s->thread);
     if (entry) {
         if (entry->number)
             PM_RECORD(s, FREED, entry->number);
-        pm_requests.undecided -= needs_status(entry);
+        pm_requests.need_status -= needs_status(entry);
         *entry = (struct entry){.request = *request, .number = number};
-        pm_requests.undecided += needs_status(entry);
+        pm_requests.need_status += needs_status(entry);
         threads = s->thread < threads ? threads : s->thread + 1;
     } else {
         pm_streams_fail(PM_ENDING_ERROR, ENOMEM);
@@ -73,10 +73,11 @@ void pm_request_follow(struct pm_stream *s, MPI_Request handle, const struct pm_
     pm_tracer_unlock();
 }
 
-void pm_request_begin_any(struct pm_stream *s, MPI_Request handle, const struct pm_request *request)
+void pm_request_begin_slowly(struct pm_stream *s, MPI_Request handle,
+                             const struct pm_request *request)
 {
-    pm_request_follow(s, handle, request,
-                      request->persistent ? 0 : pm_request_record(s, request, 0));
+    pm_request_track(s, handle, request,
+                     request->persistent ? 0 : pm_request_record(s, request, 0));
 }
 
 void pm_trace_start(struct pm_stream *s, int count, const MPI_Request *requests)
@@ -87,7 +88,7 @@ void pm_trace_start(struct pm_stream *s, int count, const MPI_Request *requests)
         if (entry && !entry->number) {
             entry->number = (s->requests + 1) * PM_TRACE_THREADS + s->thread;
             entry->repetitions++;
-            pm_requests.undecided += needs_status(entry);
+            pm_requests.need_status += needs_status(entry);
             started = *entry;
         }
         pm_tracer_unlock();
@@ -101,7 +102,7 @@ void pm_trace_cancel(const struct pm_stream *s, const MPI_Request *request)
     pm_tracer_lock();
     struct entry *entry = request ? find(s, *request) : NULL;
     if (entry && entry->number) {
-        pm_requests.undecided += !needs_status(entry);
+        pm_requests.need_status += !needs_status(entry);
         entry->cancelling = true;
     }
     pm_tracer_unlock();
@@ -117,7 +118,7 @@ void pm_trace_request_free(struct pm_stream *s, const MPI_Request *request)
             PM_RECORD(s, CANCELLED, entry->number);
         else if (entry->number)
             PM_RECORD(s, FREED, entry->number);
-        pm_requests.undecided -= needs_status(entry);
+        pm_requests.need_status -= needs_status(entry);
         pm_map_remove(&pm_requests.entries, entry);
     }
     pm_tracer_unlock();
@@ -126,7 +127,8 @@ void pm_trace_request_free(struct pm_stream *s, const MPI_Request *request)
 static __attribute__((noinline)) bool make_room(struct pm_stream *s, int count)
 {
     free(s->handles);
-    free(s->statuses);
+    if (!s->has_abandoned)
+        free(s->statuses);
     size_t room = count < 1 << 20 ? 2 * count : count;
     s->handles = calloc(room, sizeof(MPI_Request));
     s->statuses = calloc(room, sizeof(MPI_Status));
@@ -136,15 +138,15 @@ static __attribute__((noinline)) bool make_room(struct pm_stream *s, int count)
     return s->handle_room > 0;
 }
 
-MPI_Status *pm_trace_watch_any(struct pm_stream *s, int count, const MPI_Request *requests,
-                               MPI_Status *statuses)
+MPI_Status *pm_trace_save_many_requests(struct pm_stream *s, int count, const MPI_Request *requests,
+                                        MPI_Status *statuses)
 {
     s->handle_count = 0;
     if (count <= 0 || !requests || (count > s->handle_room && !make_room(s, count)))
         return statuses;
     s->handle_count = count;
     memcpy(s->handles, requests, count * sizeof(MPI_Request));
-    return pm_lend_statuses(s, statuses);
+    return pm_statuses_to_use(s, statuses);
 }
 
 static int class_of(int result)
@@ -178,7 +180,7 @@ void pm_request_complete(struct pm_stream *s, MPI_Request handle, const MPI_Stat
             PM_RECORD(s, DONE_LATELY, s->requests - entry->number / PM_TRACE_THREADS);
         else
             PM_RECORD(s, DONE, entry->number);
-        pm_requests.undecided -= needs_status(entry);
+        pm_requests.need_status -= needs_status(entry);
         entry->number = 0;
         entry->cancelling = false;
         if (!entry->request.persistent)

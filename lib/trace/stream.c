@@ -19,17 +19,18 @@ static const double FLUSH_EVERY_NS = 1e9;
 
 _Thread_local struct pm_stream *pm_own_stream;
 
-static pthread_mutex_t streams_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_key_t owner;
-static void (*on_release)(struct pm_stream *);
-static struct pm_stream *streams[PM_TRACE_THREADS];
-static int stream_count;
-
-static char folder[2048];
-static struct pm_trace_header model;
-static int64_t started_ns;       /* CLOCK_MONOTONIC at model.first */
-static _Atomic int64_t room;     /* bytes that this rank may still write */
-static _Atomic uint32_t failure; /* pm_trace_ending << 16 | errno, of the first one */
+static struct {
+    pthread_mutex_t lock;
+    pthread_key_t exit_key;
+    void (*on_thread_exit)(struct pm_stream *);
+    struct pm_stream *all[PM_TRACE_THREADS];
+    int count;
+    char folder[2048];
+    struct pm_trace_header header; /* what each stream's header starts as */
+    int64_t started_ns;            /* CLOCK_MONOTONIC at header.first */
+    _Atomic int64_t room;          /* bytes that this rank may still write */
+    _Atomic uint32_t failure;      /* pm_trace_ending << 16 | errno, of the first one */
+} streams = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void pm_streams_fail(enum pm_trace_ending ending, int error)
 {
@@ -37,10 +38,10 @@ void pm_streams_fail(enum pm_trace_ending ending, int error)
     int saved = errno;
 
     atomic_store(&pm_tracer.recording, false);
-    if (!atomic_compare_exchange_strong(&failure, &none, ending << 16 | error))
+    if (!atomic_compare_exchange_strong(&streams.failure, &none, ending << 16 | error))
         return;
     /* All ranks tend to fail alike. The report names the others. */
-    if (model.rank == 0)
+    if (streams.header.rank == 0)
         pm_tracer.host->warn("the trace in %s ends here, and the job goes on: %s",
                              pm_tracer.host->page->run.trace,
                              ending == PM_ENDING_LIMIT     ? "it has reached POPMETER_TRACE_LIMIT"
@@ -83,15 +84,15 @@ static void write_out(struct pm_stream *s, size_t size, int flags)
 
     if (fd < 0 || write_at(fd, s->buffer->records, size, s->buffer->offset) < 0) {
         pm_streams_fail(PM_ENDING_ERROR, errno);
-        room = 0;
+        streams.room = 0;
     }
-    if (failure) {
-        s->header.ending = failure >> 16;
-        s->header.error = (int32_t)(failure & 0xffff);
+    if (streams.failure) {
+        s->header.ending = streams.failure >> 16;
+        s->header.error = (int32_t)(streams.failure & 0xffff);
     }
     s->header.last.tick = pm_clock_read(pm_tracer.clock);
-    s->header.last.ns = model.first.ns + pm_clock_ns(CLOCK_MONOTONIC) - started_ns;
-    s->flush_due = s->header.last.tick + (uint64_t)(FLUSH_EVERY_NS / model.ns_per_tick);
+    s->header.last.ns = streams.header.first.ns + pm_clock_ns(CLOCK_MONOTONIC) - streams.started_ns;
+    s->flush_due = s->header.last.tick + (uint64_t)(FLUSH_EVERY_NS / streams.header.ns_per_tick);
     if (fd < 0)
         return;
     if (write_at(fd, &s->header, sizeof s->header, 0) < 0)
@@ -103,7 +104,7 @@ static void write_out(struct pm_stream *s, size_t size, int flags)
 void pm_stream_flush(struct pm_stream *s)
 {
     int saved = errno, cancellable;
-    int64_t size = s->cursor - s->buffer->records, left = atomic_fetch_sub(&room, size);
+    int64_t size = s->cursor - s->buffer->records, left = atomic_fetch_sub(&streams.room, size);
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
     if (size > left) {
@@ -111,7 +112,7 @@ void pm_stream_flush(struct pm_stream *s)
         size = left > 0 ? left : 0;
     }
     write_out(s, size, 0);
-    /* In this order, a death in between leaves nothing to be rescued into the wrong place. */
+    /* In this order, if the rank dies in between, the reporter does not append them twice. */
     pm_stream_commit(s, s->buffer->records);
     s->buffer->offset += size;
     pthread_setcancelstate(cancellable, NULL);
@@ -140,7 +141,7 @@ static struct pm_stream *make_stream(int thread)
 
     if (s) {
         snprintf(s->buffer_path, sizeof s->buffer_path, "%s/%d.%d" PM_TRACE_BUFFER_SUFFIX,
-                 model.run_dir, model.rank, thread);
+                 streams.header.run_dir, streams.header.rank, thread);
         s->buffer = map_buffer(s->buffer_path);
     }
     if (!s || !s->buffer) {
@@ -148,12 +149,13 @@ static struct pm_stream *make_stream(int thread)
         pm_streams_fail(PM_ENDING_ERROR, ENOMEM);
         return NULL;
     }
-    s->header = model;
+    s->header = streams.header;
     s->header.thread = s->thread = thread;
-    s->time = model.first.tick;
+    s->time = streams.header.first.tick;
     s->cursor = s->buffer->records;
     s->full = s->cursor + PM_TRACE_BUFFER_BYTES - PM_TRACE_RECORD_BYTES;
-    snprintf(s->buffer->stream, sizeof s->buffer->stream, "%s/%d.%d", folder, model.rank, thread);
+    snprintf(s->buffer->stream, sizeof s->buffer->stream, "%s/%d.%d", streams.folder,
+             streams.header.rank, thread);
     s->buffer->offset = sizeof s->header;
     memcpy(s->buffer->magic, PM_TRACE_MAGIC, sizeof s->buffer->magic);
     write_out(s, 0, O_CREAT | O_TRUNC);
@@ -167,14 +169,14 @@ static void release(void *stream)
     pm_own_stream = NULL;
     if (!atomic_load(&pm_tracer.recording)) /* in the child of a fork, the lock may be held */
         return;
-    pthread_mutex_lock(&streams_lock);
-    on_release(s);
+    pthread_mutex_lock(&streams.lock);
+    streams.on_thread_exit(s);
     s->taken = s->thread == 0;
     s->frame = 0;
     s->lane = NULL;
     s->counter = NULL;
     memset(s->sites, 0, sizeof s->sites);
-    pthread_mutex_unlock(&streams_lock);
+    pthread_mutex_unlock(&streams.lock);
 }
 
 struct pm_stream *pm_stream_adopt(void)
@@ -182,20 +184,20 @@ struct pm_stream *pm_stream_adopt(void)
     int saved = errno, thread = 0;
     struct pm_stream *s = NULL;
 
-    pthread_mutex_lock(&streams_lock);
-    while (thread < stream_count && streams[thread]->taken)
+    pthread_mutex_lock(&streams.lock);
+    while (thread < streams.count && streams.all[thread]->taken)
         thread++;
-    if (thread < stream_count)
-        s = streams[thread];
+    if (thread < streams.count)
+        s = streams.all[thread];
     else if (thread == PM_TRACE_THREADS)
         pm_streams_fail(PM_ENDING_THREADS, 0);
     else if ((s = make_stream(thread)))
-        streams[stream_count++] = s;
+        streams.all[streams.count++] = s;
     if (s) {
         s->taken = true;
-        pthread_setspecific(owner, s);
+        pthread_setspecific(streams.exit_key, s);
     }
-    pthread_mutex_unlock(&streams_lock);
+    pthread_mutex_unlock(&streams.lock);
     errno = saved;
     return pm_own_stream = s;
 }
@@ -215,7 +217,7 @@ static int64_t read_limit(void)
     if (unit && end[1 + strspn(end + 1, "iBb \r\n")] == '\0' && number > 0 &&
         number <= INT64_MAX >> shift)
         return number << shift;
-    if (model.rank == 0)
+    if (streams.header.rank == 0)
         pm_tracer.host->warn("POPMETER_TRACE_LIMIT is not a size like 500M or 2G; using 64M");
     return DEFAULT_LIMIT;
 }
@@ -236,20 +238,20 @@ static void make_folders(char *path)
 /* Programs that one shell starts in turn, without a launcher, share their folder. */
 static void remove_earlier_threads(void)
 {
-    char path[sizeof folder + 32];
+    char path[sizeof streams.folder + 32];
     int thread = 0;
 
     do
-        snprintf(path, sizeof path, "%s/%d.%d", folder, model.rank, ++thread);
+        snprintf(path, sizeof path, "%s/%d.%d", streams.folder, streams.header.rank, ++thread);
     while (unlink(path) == 0);
 }
 
-int pm_streams_start(void (*parting)(struct pm_stream *))
+int pm_streams_start(void (*on_thread_exit)(struct pm_stream *))
 {
     const struct pm_page *page = pm_tracer.host->page;
     char link[64];
 
-    model = (struct pm_trace_header){
+    streams.header = (struct pm_trace_header){
         .version = PM_TRACE_VERSION,
         .rank = page->rank,
         .ranks = page->run.world_size,
@@ -258,45 +260,46 @@ int pm_streams_start(void (*parting)(struct pm_stream *))
         .launch = page->run.launch,
         .ns_per_tick = page->ns_per_tick,
     };
-    memcpy(model.magic, PM_TRACE_MAGIC, sizeof model.magic);
-    snprintf(model.host, sizeof model.host, "%s", page->host);
+    memcpy(streams.header.magic, PM_TRACE_MAGIC, sizeof streams.header.magic);
+    snprintf(streams.header.host, sizeof streams.header.host, "%s", page->host);
     snprintf(link, sizeof link, "/proc/self/fd/%d", pm_tracer.host->run_dir);
-    if (readlink(link, model.run_dir, sizeof model.run_dir - 1) < 0)
-        snprintf(model.run_dir, sizeof model.run_dir, "%s", link);
-    snprintf(folder, sizeof folder, "%s/raw/%016" PRIx64, page->run.trace, model.launch);
-    make_folders(folder);
+    if (readlink(link, streams.header.run_dir, sizeof streams.header.run_dir - 1) < 0)
+        snprintf(streams.header.run_dir, sizeof streams.header.run_dir, "%s", link);
+    snprintf(streams.folder, sizeof streams.folder, "%s/raw/%016" PRIx64, page->run.trace,
+             streams.header.launch);
+    make_folders(streams.folder);
     remove_earlier_threads();
-    on_release = parting;
-    room = read_limit();
+    streams.on_thread_exit = on_thread_exit;
+    streams.room = read_limit();
 
-    model.first.ns = pm_clock_ns(CLOCK_REALTIME);
-    started_ns = pm_clock_ns(CLOCK_MONOTONIC);
-    model.first.tick = pm_clock_read(pm_tracer.clock);
-    int error = pthread_key_create(&owner, release);
+    streams.header.first.ns = pm_clock_ns(CLOCK_REALTIME);
+    streams.started_ns = pm_clock_ns(CLOCK_MONOTONIC);
+    streams.header.first.tick = pm_clock_read(pm_tracer.clock);
+    int error = pthread_key_create(&streams.exit_key, release);
     if (error)
         pm_streams_fail(PM_ENDING_ERROR, error);
     else
         pm_stream_adopt();
-    return failure ? -1 : 0;
+    return streams.failure ? -1 : 0;
 }
 
-void pm_streams_stop(void (*last_words)(struct pm_stream *))
+void pm_streams_stop(void (*write_last_record)(struct pm_stream *))
 {
     atomic_store(&pm_tracer.recording, false);
-    pthread_mutex_lock(&streams_lock);
-    for (int i = 0; i < stream_count; i++) {
-        struct pm_stream *s = streams[i];
-        if (!failure)
-            last_words(s);
+    pthread_mutex_lock(&streams.lock);
+    for (int i = 0; i < streams.count; i++) {
+        struct pm_stream *s = streams.all[i];
+        if (!streams.failure)
+            write_last_record(s);
         s->header.ending = PM_ENDING_COMPLETE;
         pm_stream_flush(s);
         unlink(s->buffer_path);
     }
-    pthread_mutex_unlock(&streams_lock);
+    pthread_mutex_unlock(&streams.lock);
 }
 
 void pm_streams_note_rounds(uint64_t rounds[PM_TRACE_ROUNDS][2])
 {
-    memcpy(streams[0]->header.rounds, rounds, sizeof model.rounds);
-    write_out(streams[0], 0, 0);
+    memcpy(streams.all[0]->header.rounds, rounds, sizeof streams.header.rounds);
+    write_out(streams.all[0], 0, 0);
 }

@@ -24,9 +24,13 @@ def entry_list() -> None:
     """MPI_X has the index 2 * id and PMPI_X the next. The Fortran names follow them all."""
     calls = read_calls()
     c_names = [prefix + call.name for call in calls for prefix in ("", "P")]
-    fortran = [name for call in calls if call.timed for name in fortran_names(call)]
-    for index, name in enumerate(c_names + fortran):
-        print(f"PM_{'C' if index < len(c_names) else 'FORTRAN'}_ENTRY({name}, {index})")
+    entries = [("C_ENTRY", name) for name in c_names]
+    for call in calls:
+        macro = "FORTRAN_POLL" if call.kind == "poll" else "FORTRAN_ENTRY"
+        entries += [(macro, name) for name in fortran_names(call) if call.timed]
+    print("#ifndef PM_FORTRAN_POLL\n#define PM_FORTRAN_POLL PM_FORTRAN_ENTRY\n#endif")
+    for index, (macro, name) in enumerate(entries):
+        print(f"PM_{macro}({name}, {index})")
 
 
 if __name__ == "__main__":

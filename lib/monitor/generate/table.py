@@ -23,7 +23,7 @@ def forms(call: Call) -> Iterator[Call]:
     family = [call]
     if "family" in call.flags:
         stem = call.name.removeprefix("MPI_")
-        later = call.flags - {"hot", "sync"}
+        later = call.flags - {"sync"}
         family += [
             replace(call, name=f"MPI_I{stem.lower()}", flags=later),
             replace(call, name=f"MPI_{stem}_init", flags=later | {"persistent"}),
@@ -32,7 +32,7 @@ def forms(call: Call) -> Iterator[Call]:
     for member in family:
         yield member
         if "c" in member.flags:
-            yield replace(member, name=f"{member.name}_c", flags=member.flags - {"hot"})
+            yield replace(member, name=f"{member.name}_c")
 
 
 def read_calls() -> list[Call]:

@@ -20,15 +20,15 @@ TRAFFIC = {
 
 @dataclass
 class Wrapper:
-    """Of MPI_X (twin 0) or PMPI_X (twin 1)."""
+    """The wrapper of MPI_X, or of PMPI_X if `pmpi` is 1."""
 
     call: Call
     types: list[str]
-    twin: int
+    pmpi: int
 
     @property
     def name(self) -> str:
-        return "P" * self.twin + self.call.name
+        return "P" * self.pmpi + self.call.name
 
     @property
     def parameters(self) -> str:
@@ -40,7 +40,7 @@ class Wrapper:
 
     @property
     def forward(self) -> str:
-        target = f"pm_next[PM_{self.call.name}][{self.twin}]"
+        target = f"pm_next[PM_{self.call.name}][{self.pmpi}]"
         return f"int status = ((int (*)({self.parameters})){target})({self.arguments});"
 
     @property
@@ -56,141 +56,63 @@ class Wrapper:
     def synchronizes(self) -> bool:
         return "sync" in self.call.flags and self.types is not UNDECLARED
 
-    @property
-    def signature(self) -> dict[str, str]:
-        """The members of a pm_signature, for a call that is remembered."""
-        if "hot" not in self.call.flags or self.call.kind == "poll":
-            return {}
-        used = [int(number) for number in re.findall(r"\$(\d+)", self.call.rule)]
-        if not used and not self.synchronizes:
-            return {}
-        members = dict(zip(("count", "type", "rank"), used))
-        members["comm"] = self.types.index("MPI_Comm") + 1
-        return {member: f"a{number}" for member, number in members.items()}
-
-    def ending(self) -> list[str]:
-        """What follows a call that is counted."""
-        lines = ["struct pm_ended ended = pm_end(t, pm_now());", "(void)ended;"]
+    def counting(self) -> list[str]:
+        """What follows a call that is counted and has succeeded."""
+        lines = []
         moves = self.rule and not self.call.flags & {"persistent", "frees"}
-        alike = ["!status"]
         if moves:
             lines += [
-                f"struct pm_payload moved = status ? PM_NO_PAYLOAD : {self.rule};",
-                f"pm_count_payloads(t, ended.counter, {TRAFFIC[self.call.kind]}, moved, 1);",
+                f"struct pm_payload moved = {self.rule};",
+                f"pm_count_payload(t->lane, ended.counter, {TRAFFIC[self.call.kind]}, moved);",
             ]
-        if moves and self.call.kind == "collective":  # a trace reads their bytes from the counter
-            alike.append("!pm_rank.followed")
         if self.synchronizes:
-            waited = "moved.bytes > 0" if moves else "!status"
-            arguments = f"t, &ended, PM_{self.call.name}, {self.last}, {waited}"
-            lines += [f"bool counts = pm_synchronized({arguments});", "(void)counts;"]
-            alike.append("counts")
-        if self.signature:
-            members = ", ".join(f".{name} = {value}" for name, value in self.signature.items())
-            payload = "moved" if moves else "PM_NO_PAYLOAD"
-            arguments = f"t, ended.counter, (struct pm_signature){{{members}}}, {payload}"
-            lines.append(f"if ({' && '.join(alike)}) pm_remember({arguments});")
+            sync = f"pm_count_sync(t, PM_{self.call.name}, {self.last}, ended.ticks);"
+            lines.append(f"if (moved.bytes > 0) {sync}" if moves else sync)
         return lines
 
-    def general(self) -> list[str]:
-        if self.call.kind == "poll":
-            return [
-                "struct pm_thread *t = pm_poll_enter(key, frame);",
-                self.forward,
-                f"if (t) pm_poll_leave(t, status, status || {self.rule});",
-            ]
-        lines = [f"{self.rule};"] if self.rule and "frees" in self.call.flags else []
-        lines += ["struct pm_thread *t = pm_enter(key, frame);", self.forward]
-        lines += ["if (t) {", *self.ending(), "}"]
-        if self.rule and "persistent" in self.call.flags:
-            lines.append("if (!status && (t = pm_idle_thread()))")
-            traffic = TRAFFIC[self.call.kind]
-            lines.append(f"    pm_request_made(t, *{self.last}, {traffic}, {self.rule});")
-        return lines
-
-    def unless(self, *conditions: str) -> list[str]:
-        failed = " || ".join(f"PM_UNLIKELY(!({condition}))" for condition in conditions)
-        return [f"if ({failed}) goto general;"]
-
-    def timed_forward(self, lane: str) -> list[str]:
-        begin = f"pm_begin(t, {lane}, key, frame, pm_cycle_counter());"
-        return [begin, self.forward, "uint64_t now = pm_cycle_counter();"]
-
-    def hot_poll(self) -> list[str]:
-        failed = f"PM_LIKELY(!status) && PM_LIKELY(!{self.rule})"
-        outcome = f"status, status || {self.rule}"
+    def entering(self, quickly: str, slowly: str) -> list[str]:
+        """The slow branch puts the arguments on the stack. Left to itself, the compiler would save
+        six registers for them in every call."""
+        numbers = range(1, len(self.types) + 1)
         return [
             "struct pm_thread *t = popmeter_preload_thread;",
-            *self.unless("pm_is_usual(t)"),
-            "if (PM_LIKELY(t->polling.skip)) {",
-            "    pm_untimed_begin(t, key, frame);",
-            f"    {self.forward}",
-            f"    if ({failed} && pm_untimed_end_quickly(t)) return 0;",
-            f"    return pm_poll_leave(t, {outcome});",
+            f"if (PM_UNLIKELY(!{quickly}(t, key, pm_frame()))) {{",
+            *(f"    __typeof__(a{i}) volatile kept{i} = a{i};" for i in numbers),
+            f"    t = {slowly}(key, pm_frame());",
+            *(f"    a{i} = kept{i};" for i in numbers),
             "}",
-            *self.timed_forward("t->lane"),
-            f"if ({failed} && pm_spin_quickly(t, now)) return 0;",
-            f"status = pm_poll_end(t, now, {outcome});",
         ]
 
-    def hot_call(self, resized: bool = False) -> list[str]:
-        """With `resized`, for a remembered call that comes with another count."""
-        lines = ["struct pm_thread *t = &pm_first_thread;", *self.unless("pm_is_ready()")]
-        timed = self.timed_forward("pm_rank.page->lanes")
-        if not self.signature:
-            return [*lines, *timed, "if (!pm_end_quickly(t, t->lane, now, 0)) pm_end(t, now);"]
-        read = {"comm": "PM_LOAD", "type": "PM_OWN"}
-        same = {
-            name: f"{read[name]}(repeat->{name}) == (uintptr_t){value}"
-            if name in read
-            else f"repeat->{name} == {value}"
-            for name, value in self.signature.items()
-        }
-        rank, synchronizes = self.signature.get("rank", 0), int(self.synchronizes)
-        if resized:
-            count, traffic = self.signature["count"], TRAFFIC[self.call.kind]
-            same["count"] = f"pm_repeat_can_resize(repeat, {count}, {synchronizes})"
-            timed.append(f"pm_repeat_resize(repeat, {count}, {traffic});")
+    def poll(self) -> list[str]:
         return [
-            *lines,
-            f"struct pm_repeat *repeat = pm_repeat_for(pm_rank.page, key, {rank});",
-            *self.unless("repeat->key == key", *same.values()),
-            *timed,
-            f"status = pm_repeat_end(status, repeat, now, {synchronizes});",
+            *self.entering("pm_poll_enter", "pm_poll_begin_batch"),
+            self.forward,
+            f"return pm_poll_leave(t, pm_frame(), status, status || {self.rule});",
         ]
 
-    def apart(self, stage: str, lines: list[str]) -> str:
-        """A function for the cases that the stage before it leaves."""
-        head = f"{stage}_{self.name}({self.parameters}, uint64_t key, uintptr_t frame)"
-        return function(f"__attribute__((noinline)) static int {head}", lines)
-
-    def otherwise(self, stage: str, frame: str) -> list[str]:
-        return [
-            "return status;",
-            'general: __asm__ volatile("" : "+r"(key)); /* keeps the rest off the usual path */',
-            f"status = {stage}_{self.name}({self.arguments}, key, {frame});",
-        ]
+    def timed(self) -> list[str]:
+        lines = [f"{self.rule};"] if self.rule and "frees" in self.call.flags else []
+        lines += [*self.entering("pm_enter", "pm_enter_slowly"), self.forward]
+        if counting := self.counting():
+            lines += [
+                "struct pm_ended ended = pm_leave(t, pm_frame());",
+                "if (PM_LIKELY(ended.counter) && PM_LIKELY(!status)) {",
+                *(f"    {line}" for line in counting),
+                "}",
+            ]
+        else:
+            lines.append("pm_leave(t, pm_frame());")
+        if self.rule and "persistent" in self.call.flags:
+            traffic = TRAFFIC[self.call.kind]
+            lines.append("if (!status && (t = pm_thread_outside_mpi()))")
+            lines.append(f"    pm_request_made(t, *{self.last}, {traffic}, {self.rule});")
+        return [*lines, "return status;"]
 
     def source(self) -> str:
-        head = f"static int wrap_{self.name}({self.parameters})"
-        where = [
-            f"uint64_t key = pm_site_key(PM_{self.call.name}, __builtin_return_address(0));",
-            "uintptr_t frame = pm_frame();",
-        ]
-        if "hot" not in self.call.flags:
-            return function(head, where + self.general())
-        slower, stage = self.apart("general", self.general()), "general"
-        if "count" in self.signature:
-            slower += self.apart("resized", self.hot_call(True) + self.otherwise(stage, "frame"))
-            stage = "resized"
-        body = self.hot_poll() if self.call.kind == "poll" else self.hot_call()
-        body += self.otherwise(stage, "pm_frame()")
-        return slower + function(f"PM_HOT {head}", where + body)
-
-
-def function(head: str, lines: list[str]) -> str:
-    body = "".join(f"    {line}\n" for line in [*lines, "return status;"])
-    return f"{head}\n{{\n{body}}}\n\n"
+        key = f"uint64_t key = pm_take_key(PM_{self.call.name}, __builtin_return_address(0));"
+        lines = [key, *(self.poll() if self.call.kind == "poll" else self.timed())]
+        body = "".join(f"    {line}\n" for line in lines)
+        return f"static int wrap_{self.name}({self.parameters})\n{{\n{body}}}\n\n"
 
 
 def main() -> None:
@@ -198,10 +120,10 @@ def main() -> None:
     if "MPI_Send" not in prototypes:
         sys.exit("wrappers.py: the input is not an mpi.h")
     calls = [call for call in read_calls() if call.timed]
-    print('#include "lib/monitor/wrapper.h"\n')
+    print('#include "lib/monitor/count/wrapper.h"\n')
     for call in calls:
-        for twin in (0, 1):
-            print(Wrapper(call, prototypes.get(call.name, UNDECLARED), twin).source(), end="")
+        for pmpi in (0, 1):
+            print(Wrapper(call, prototypes.get(call.name, UNDECLARED), pmpi).source(), end="")
     print("const pm_function pm_timed_wrappers[PM_CALLS][2] = {")
     for call in calls:
         pair = f"(pm_function)wrap_{call.name}, (pm_function)wrap_P{call.name}"

@@ -1,0 +1,81 @@
+#include "lib/monitor/count/own_cost.h"
+
+#include "lib/monitor/count/polls.h"
+
+enum { ROUNDS = 5, STEPS = 32 };
+
+/* The least growth of `total` for each step, over a few rounds. */
+static uint64_t least_each(void (*step)(void), uint64_t (*total)(void))
+{
+    uint64_t least = UINT64_MAX;
+
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t before = total();
+        for (int i = 0; i < STEPS; i++)
+            step();
+        least = pm_least(least, total() - before);
+    }
+    return least / STEPS;
+}
+
+static void read_clock(void)
+{
+    volatile uint64_t now = pm_now();
+    (void)now;
+}
+
+uint64_t pm_measure_clock(void)
+{
+    return least_each(read_clock, pm_now);
+}
+
+/* Key 0 matches the still free slot 0, so these two add no site. */
+__attribute__((noinline)) static void empty_call(void)
+{
+    struct pm_thread *t = popmeter_preload_thread;
+
+    if (!pm_enter(t, 0, pm_frame()))
+        t = pm_enter_slowly(0, pm_frame());
+    pm_leave(t, pm_frame());
+}
+
+__attribute__((noinline)) static void empty_poll(void)
+{
+    struct pm_thread *t = popmeter_preload_thread;
+
+    if (!pm_poll_enter(t, 0, pm_frame()))
+        t = pm_poll_begin_batch(0, pm_frame());
+    pm_poll_leave(t, pm_frame(), 0, false);
+}
+
+static uint64_t idle_ticks(void)
+{
+    return popmeter_preload_thread->lane->gaps.idle;
+}
+
+uint64_t pm_measure_wrappers(struct pm_thread *t)
+{
+    struct pm_page *page = pm_rank.page;
+    struct pm_lane *lane = t->lane;
+
+    pm_counting.polls = pm_poll_config(page->ns_per_tick, 0);
+    pm_counting.polls.work = UINT64_MAX;
+    t->due = UINT64_MAX;
+    t->quick_until = pm_rank.clock == PM_CLOCK_COUNTER ? UINT64_MAX : 0;
+    pm_rank.stopped = false;
+
+    page->call_cost_ns = (double)least_each(empty_call, pm_now) * page->ns_per_tick;
+    pm_counting.polls.time_every_poll = true;
+    uint64_t empty_gap = least_each(empty_poll, idle_ticks);
+    t->polling.left = UINT32_MAX;
+    page->untimed_cost_ns = (double)least_each(empty_poll, pm_now) * page->ns_per_tick;
+
+    pm_rank.stopped = true;
+    t->quick_until = 0;
+    t->polling = (struct pm_polling){0};
+    lane->counters[0] = (struct pm_counter){0};
+    lane->gaps = (struct pm_gaps){0};
+    lane->mpi = lane->polled = 0;
+    popmeter_preload_note.gap.wanted = false;
+    return empty_gap;
+}
