@@ -4,19 +4,10 @@ libpopmeter_la_SOURCES = \
 	api/popmeter.c \
 	api/registry.c api/registry.h \
 	api/table.h \
-	api/talp/talp.c
+	api/talp/node.c api/talp/talp.c
 # Interface version, current:revision:age. A release that adds calls raises current and age.
 # The preload keeps a pointer into the library, which must therefore never be unloaded.
-libpopmeter_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete -pthread
-
-# The other half of the API, which is compiled into each monitor.
-MONITOR_API_SOURCES = \
-	lib/monitor/api.h \
-	lib/monitor/channel.c lib/monitor/channel.h \
-	lib/monitor/collect.c \
-	lib/monitor/regions_lock.c lib/monitor/regions_lock.h \
-	lib/monitor/regions.c lib/monitor/regions.h \
-	lib/monitor/tally.c lib/monitor/tally.h
+libpopmeter_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:1 -Wl,-z,nodelete -pthread
 
 include_HEADERS += api/popmeter.h api/popmeter.f90
 talpincludedir = $(pkgincludedir)/talp

@@ -57,6 +57,14 @@ static bool clear(popmeter_metrics_t *metrics)
         .mpi_mean_s = NAN,
         .own_useful_s = NAN,
         .busiest_rank = -1,
+        .computing = NAN,
+        .computing_mean_s = NAN,
+        .blocked_mean_s = NAN,
+        .runnable_mean_s = NAN,
+        .kernel_mean_s = NAN,
+        .file_io_mean_s = NAN,
+        .file_bytes = NAN,
+        .file_calls = NAN,
     };
     memcpy(metrics, &blank, blank.size < sizeof blank ? blank.size : sizeof blank);
     return true;

@@ -30,7 +30,7 @@ module popmeter
 
   ! popmeter_collect(3) describes the components.
   type, bind(c) :: popmeter_metrics_t
-    integer(c_size_t) :: size = 152
+    integer(c_size_t) :: size = 216
     real(c_double) :: parallel = 0, mpi_parallel = 0, load_balance = 0
     real(c_double) :: load_balance_in_node = 0, load_balance_between_nodes = 0
     real(c_double) :: communication = 0
@@ -39,6 +39,8 @@ module popmeter
     real(c_double) :: mpi_mean_s = 0, own_useful_s = 0
     integer(c_int64_t) :: instances = 0
     integer(c_int32_t) :: ranks = 0, nodes = 0, threads = 0, busiest_rank = 0
+    real(c_double) :: computing = 0, computing_mean_s = 0, blocked_mean_s = 0, runnable_mean_s = 0
+    real(c_double) :: kernel_mean_s = 0, file_io_mean_s = 0, file_bytes = 0, file_calls = 0
   end type
 
   ! Trailing blanks are no part of a name.

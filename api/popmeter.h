@@ -45,7 +45,7 @@ typedef struct popmeter_metrics_s {
     double openmp_serial;
     double openmp_load_balance;
 
-    /* Seconds. Useful time is what a rank's initializing thread spends outside MPI. */
+    /* Seconds. Useful time is what a rank's working thread spends outside MPI. */
     double elapsed_s; /* of the rank that was longest in the region */
     double useful_mean_s;
     double useful_min_s;
@@ -58,11 +58,22 @@ typedef struct popmeter_metrics_s {
     int32_t nodes;        /* that they run on */
     int32_t threads;      /* their largest OpenMP teams, summed; a rank without counts as 1 */
     int32_t busiest_rank; /* has useful_max_s; in the communicator asked, or -1 if none entered */
+
+    /* What the time outside MPI went into. parallel x computing is the share of useful work. */
+    double computing;        /* from 0 to 1: the share that was none of the losses below */
+    double computing_mean_s; /* on a core; with the next two, it adds up to useful_mean_s */
+    double blocked_mean_s;   /* asleep, also for file I/O */
+    double runnable_mean_s;  /* waiting for a core */
+    double kernel_mean_s;    /* the part of computing_mean_s in the kernel */
+    double file_io_mean_s;   /* the parts of blocked_mean_s and kernel_mean_s that file I/O took */
+    double file_bytes;       /* read and written, summed over the ranks */
+    double file_calls;
 } popmeter_metrics_t;
 
 /* clang-format off */
 #define POPMETER_METRICS_INIT \
-    {sizeof(popmeter_metrics_t), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+    {sizeof(popmeter_metrics_t), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
+     0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
 /* Flags of popmeter_collect_with. */

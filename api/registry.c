@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "lib/model/hash.h"
+
 /* These exist only in a process that has the preload. */
 #define FROM_PRELOAD __attribute__((weak, visibility("default")))
 FROM_PRELOAD const void *popmeter_preload_api(void);
@@ -32,7 +34,7 @@ static void drop_lock(void)
     pthread_mutex_unlock(&lock);
 }
 
-static void introduce(const struct pm_api *api, popmeter_region_t *region)
+static void add_to_monitor(const struct pm_api *api, popmeter_region_t *region)
 {
     int index = api->add(region->name);
     region->index = index < 0 ? PM_API_NO_REGION : index;
@@ -47,7 +49,7 @@ static void link_monitor(void)
     if (api && !pm_linked()) {
         api->attach();
         for (popmeter_region_t *region = regions; region < regions + region_count; region++) {
-            introduce(api, region);
+            add_to_monitor(api, region);
             for (; region->early_depth > 0; region->early_depth--)
                 api->begin(region->index);
         }
@@ -113,7 +115,7 @@ static popmeter_region_t *find(const char *name, size_t length, unsigned *bucket
 
     if (has_name(&pm_global_region, name, length))
         return &pm_global_region;
-    *bucket = pm_api_name_hash(name, length) % BUCKETS;
+    *bucket = pm_hash_text(0, name, length) % BUCKETS;
     while ((region = buckets[*bucket]) && !has_name(region, name, length))
         *bucket = (*bucket + 1) % BUCKETS;
     return region;
@@ -133,7 +135,7 @@ static int find_or_add(const char *name, size_t length, popmeter_region_t **regi
     *region = &regions[region_count++];
     memcpy((*region)->name, name, length);
     if (pm_linked())
-        introduce(pm_linked(), *region);
+        add_to_monitor(pm_linked(), *region);
     buckets[bucket] = *region;
     return POPMETER_OK;
 }

@@ -3,6 +3,7 @@
 #define PM_API_REGISTRY_H
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include "api/table.h"
 
@@ -28,5 +29,19 @@ enum pm_change { PM_BEGIN, PM_END, PM_RESET };
 
 /* Begins, ends or resets a region at any time of the process's life, "Global" too. */
 int pm_region_change(popmeter_region_t *region, enum pm_change change);
+
+/* Of a Fortran string. Older compilers pass 32 bits, which are also the low half of a newer one's.
+ */
+typedef unsigned pm_fortran_length;
+
+/* The length without padding, and without the c_null_char that some callers add. */
+static inline size_t pm_fortran_trim(const char *name, pm_fortran_length padded)
+{
+    size_t length = strnlen(name, padded);
+
+    while (length > 0 && name[length - 1] == ' ')
+        length--;
+    return length;
+}
 
 #endif

@@ -32,14 +32,4 @@ struct pm_api {
     int (*poll)(int region, bool node, popmeter_metrics_t *metrics);
 };
 
-/* FNV-1a. */
-static inline uint32_t pm_api_name_hash(const char *name, size_t length)
-{
-    uint32_t hash = 2166136261u;
-
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)name[i]) * 16777619u;
-    return hash;
-}
-
 #endif

@@ -24,6 +24,8 @@
         integer(c_int64_t) :: num_mpi_calls, num_omp_parallels
         integer(c_int64_t) :: num_omp_tasks, num_gpu_runtime_calls
         integer(c_int64_t) :: omp_scheduling_time, gpu_runtime_time
+        integer(c_int64_t) :: gpu_useful_time, gpu_communication_time
+        integer(c_int64_t) :: gpu_inactive_time
       end type
 
       type, bind(c) :: dlb_pop_metrics_t
@@ -48,6 +50,22 @@
         integer(c_int64_t) :: num_mpi_calls, num_omp_parallels
         integer(c_int64_t) :: num_omp_tasks, num_gpu_runtime_calls
         integer(c_int64_t) :: omp_scheduling_time, gpu_runtime_time
+        integer(c_int64_t) :: gpu_useful_time, gpu_communication_time
+        integer(c_int64_t) :: gpu_inactive_time
+        integer(c_int64_t) :: max_gpu_useful_time, max_gpu_active_time
+        real(c_float) :: device_offload_efficiency
+        real(c_float) :: gpu_parallel_efficiency, gpu_load_balance
+        real(c_float) :: gpu_communication_efficiency
+        real(c_float) :: gpu_orchestration_efficiency
+      end type
+
+      type, bind(c) :: dlb_node_metrics_t
+        character(kind=c_char) :: name(DLB_MONITOR_NAME_MAX)
+        integer(c_int) :: node_id, processes_per_node
+        integer(c_int64_t) :: total_useful_time, total_mpi_time
+        integer(c_int64_t) :: max_useful_time, max_mpi_time
+        real(c_float) :: parallel_efficiency, communication_efficiency
+        real(c_float) :: load_balance
       end type
 
       interface
@@ -98,11 +116,46 @@
         end function
 
         function DLB_TALP_CollectPOPMetrics(monitor, pop_metrics)       &
-     &      bind(c, name='popmeter_talp_collect')
+     &      bind(c, name='popmeter_talp_collect_2')
           use iso_c_binding
           import :: dlb_pop_metrics_t
           type(c_ptr), value :: monitor
           type(dlb_pop_metrics_t), intent(out) :: pop_metrics
           integer(c_int) :: DLB_TALP_CollectPOPMetrics
+        end function
+
+        function DLB_TALP_CollectPOPNodeMetrics(monitor, node_metrics)  &
+     &      bind(c, name='popmeter_talp_collect_node')
+          use iso_c_binding
+          import :: dlb_node_metrics_t
+          type(c_ptr), value :: monitor
+          type(dlb_node_metrics_t), intent(out) :: node_metrics
+          integer(c_int) :: DLB_TALP_CollectPOPNodeMetrics
+        end function
+
+        function DLB_TALP_QueryPOPNodeMetrics(name, node_metrics)       &
+     &      bind(c, name='popmeter_talp_query_node')
+          use iso_c_binding
+          import :: dlb_node_metrics_t
+          character(kind=c_char), intent(in) :: name(*)
+          type(dlb_node_metrics_t), intent(out) :: node_metrics
+          integer(c_int) :: DLB_TALP_QueryPOPNodeMetrics
+        end function
+
+        function DLB_TALP_Attach() bind(c, name='popmeter_talp_attach')
+          use iso_c_binding
+          integer(c_int) :: DLB_TALP_Attach
+        end function
+
+        function DLB_TALP_Detach() bind(c, name='popmeter_talp_detach')
+          use iso_c_binding
+          integer(c_int) :: DLB_TALP_Detach
+        end function
+
+        function DLB_TALP_GetNumCPUs(ncpus)                             &
+     &      bind(c, name='popmeter_talp_cpus')
+          use iso_c_binding
+          integer(c_int), intent(out) :: ncpus
+          integer(c_int) :: DLB_TALP_GetNumCPUs
         end function
       end interface

@@ -257,14 +257,13 @@ int popmeter_talp_update(void)
 
     if (!enter())
         return DLB_ERR_NOTALP;
-    LIST_FOREACH(monitor, &open_monitors, link)
-    {
+    LIST_FOREACH (monitor, &open_monitors, link) {
         refresh(monitor);
     }
     return leave(refresh(&global));
 }
 
-int popmeter_talp_collect(dlb_monitor_t *handle, dlb_pop_metrics_t *metrics)
+int popmeter_talp_collect_2(dlb_monitor_t *handle, dlb_pop_metrics_t *metrics)
 {
     popmeter_metrics_t ours = POPMETER_METRICS_INIT;
     struct monitor *monitor = resolve(handle);
@@ -278,6 +277,16 @@ int popmeter_talp_collect(dlb_monitor_t *handle, dlb_pop_metrics_t *metrics)
     return leave(refresh(monitor));
 }
 
+int popmeter_talp_collect(dlb_monitor_t *handle, dlb_pop_metrics_t *metrics)
+{
+    dlb_pop_metrics_t whole;
+    int code = popmeter_talp_collect_2(handle, metrics ? &whole : NULL);
+
+    if (code == DLB_SUCCESS && metrics)
+        memcpy(metrics, &whole, offsetof(dlb_pop_metrics_t, gpu_useful_time));
+    return code;
+}
+
 const char *popmeter_talp_strerror(int code)
 {
     switch (code) {
@@ -287,9 +296,27 @@ const char *popmeter_talp_strerror(int code)
         return "the region was in that state already";
     case DLB_ERR_NOENT:
         return "there is no such region";
+    case DLB_ERR_NOPROC:
+        return "popmeter tells a process only its own times";
+    case DLB_ERR_NOCOMP:
+        return "popmeter does not serve this call";
+    case DLB_ERR_NOSHMEM:
     case DLB_ERR_NOTALP:
         return "popmeter is not measuring this run";
     default:
         return "unknown error";
     }
+}
+
+/* DLB_MonitoringRegionRegister as Fortran calls it. */
+__attribute__((visibility("default"))) dlb_monitor_t *
+dlb_monitoringregionregister_(const char *name, pm_fortran_length length);
+dlb_monitor_t *dlb_monitoringregionregister_(const char *name, pm_fortran_length length)
+{
+    /* One byte past the limit shows whether the cut falls inside a character. */
+    char terminated[DLB_MONITOR_NAME_MAX + 1] = "";
+    size_t used = pm_fortran_trim(name, length);
+
+    memcpy(terminated, name, used < DLB_MONITOR_NAME_MAX ? used : DLB_MONITOR_NAME_MAX);
+    return popmeter_talp_register(terminated);
 }

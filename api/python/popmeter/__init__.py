@@ -72,6 +72,14 @@ class Metrics:
     nodes: int
     threads: int
     busiest_rank: int
+    computing: float | None = None
+    computing_mean_s: float | None = None
+    blocked_mean_s: float | None = None
+    runnable_mean_s: float | None = None
+    kernel_mean_s: float | None = None
+    file_io_mean_s: float | None = None
+    file_bytes: float | None = None
+    file_calls: float | None = None
 
 
 class Region:

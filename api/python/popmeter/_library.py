@@ -23,6 +23,16 @@ _REALS = (
     "mpi_mean_s",
     "own_useful_s",
 )
+_OUTSIDE_MPI = (
+    "computing",
+    "computing_mean_s",
+    "blocked_mean_s",
+    "runnable_mean_s",
+    "kernel_mean_s",
+    "file_io_mean_s",
+    "file_bytes",
+    "file_calls",
+)
 
 
 class RawMetrics(ctypes.Structure):
@@ -31,6 +41,7 @@ class RawMetrics(ctypes.Structure):
         *((name, ctypes.c_double) for name in _REALS),
         ("instances", ctypes.c_int64),
         *((name, ctypes.c_int32) for name in ("ranks", "nodes", "threads", "busiest_rank")),
+        *((name, ctypes.c_double) for name in _OUTSIDE_MPI),
     )
 
 
