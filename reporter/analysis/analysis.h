@@ -6,9 +6,8 @@
 
 #include <jansson.h>
 #include <stdbool.h>
-#include <stdio.h>
 
-#include "reporter/util/error.h"
+#include "reporter/analysis/hours.h"
 
 struct pm_config;
 struct pm_page;
@@ -18,27 +17,24 @@ struct pm_page;
  */
 void pm_topology_attach(json_t *report);
 
-/* Adds where this node's ranks may run, so that a run too large for a row a rank has a placement.
- */
+/* Adds the CPUs of this node's ranks. A large run lists ranks in groups, which hides their CPUs. */
 void pm_topology_attach_ranks(json_t *report, const struct pm_page *const *pages, int count);
 
-/* Sets "placement", "rank_order" and "advice" from the rest of the report, which must have its
- * core-hours and bands. It works on any machine, and calling it again gives the same report.
- * With a NULL `config`, advice that is there already keeps the words of its site. Thread-safe. */
-void pm_analyse(json_t *report, const struct pm_config *config);
+/* The value of "advice" for a report that has its placement, core-hours and bands. */
+json_t *pm_advice_of(const json_t *report, const struct pm_config *config);
 
-/* Whether [advice.`name`] in popmeter.conf names a rule. */
-bool pm_advice_is_rule(const char *name);
+/* What the findings of a rule are about, in a few words. NULL if there is no such rule. */
+const char *pm_advice_label(const char *name);
 
-/* Sections of the full text report. Each prints nothing if the report has no data for it. */
-void pm_placement_print(FILE *out, const json_t *report);
-void pm_rank_order_print(FILE *out, const json_t *report);
+/* Sets the one sentence that judges the run by the report's bands, and the main loss. */
+void pm_report_set_verdict(json_t *report);
 
-/* The computed order as a file for SLURM_HOSTFILE: on the nodes of the current Slurm allocation if
- * there is one, else on those of the run. */
-int pm_rank_order_write_hostfile(FILE *out, const json_t *report, struct pm_error *error);
+/* Sets the link to the job's page on the portal. It takes a job's account too. */
+void pm_report_set_url(json_t *report, const char *portal);
 
-/* The same order as the file MPICH_RANK_ORDER of Cray's MPICH. */
-int pm_rank_order_write_mpich(FILE *out, const json_t *report, struct pm_error *error);
+/* Adds what follows from the measurements: cores, core-hours, bands, verdict, link and advice.
+ * Calling it again gives the same report. With a NULL `config`, the report keeps the bands, the
+ * advice and the link that it has, and gets the default bands if it has none. Thread-safe. */
+void pm_report_conclude(json_t *report, const struct pm_config *config);
 
 #endif

@@ -11,7 +11,7 @@ enum { THREADS_MAX = 1 << 20 };
 struct node {
     const struct pm_machine *machine;
     struct pm_cpus allowed; /* empty if not known */
-    bool roomy;             /* it has a core for each thread */
+    bool enough_cores;      /* it has a core for each thread */
     int count;
     struct pm_binding *ranks[PM_BINDINGS_MAX];
 };
@@ -36,11 +36,12 @@ static void read_rows(struct pm_bindings *bindings, const json_t *rows, int room
     }
 }
 
-/* The ranks that can run only on `cores` must fit there, however the kernel moves them. */
-static void judge_cores(struct node *node, const struct pm_cpus *cores)
+/* Marks the ranks that are confined to `cores`, if they have more threads than there are cores. */
+static void check_cores(struct node *node, const struct pm_cpus *cores)
 {
     struct pm_binding *inside[PM_BINDINGS_MAX];
-    struct pm_crowd crowd = {.cores = pm_cpus_count(cores), .avoidable = node->roomy};
+    struct pm_oversubscription crowd = {.cores = pm_cpus_count(cores),
+                                        .avoidable = node->enough_cores};
     struct pm_cpus cpus = {0};
 
     for (int i = 0; i < node->count; i++)
@@ -51,10 +52,10 @@ static void judge_cores(struct node *node, const struct pm_cpus *cores)
         }
     if (crowd.threads <= crowd.cores)
         return;
-    /* Filling the hardware threads of a full node is a choice, and no mistake. */
-    int places = node->roomy ? crowd.cores : pm_cpus_count(&cpus);
+    /* On a node with more threads than cores, using its hardware threads is no mistake. */
+    int slots = node->enough_cores ? crowd.cores : pm_cpus_count(&cpus);
 
-    crowd.slowdown = fmax(1, (double)crowd.threads / places);
+    crowd.slowdown = fmax(1, (double)crowd.threads / slots);
     for (int i = 0; i < crowd.ranks; i++)
         if (crowd.slowdown > inside[i]->crowd.slowdown) {
             inside[i]->crowd = crowd;
@@ -71,7 +72,7 @@ static bool is_first_on_its_cores(const struct node *node, int index)
     return true;
 }
 
-static void judge_node(struct node *node)
+static void check_node(struct node *node)
 {
     struct pm_cpus allowed = pm_machine_cores(node->machine, &node->allowed), used = {0};
     int threads = 0, cores = pm_cpus_count(&allowed);
@@ -85,15 +86,15 @@ static void judge_node(struct node *node)
                                    (node->count > 1 || cores > rank->threads);
         rank->faults[PM_ACROSS_NUMA] = pm_cpus_count(&rank->domains) > 1;
     }
-    node->roomy = threads <= cores;
+    node->enough_cores = threads <= cores;
     for (int i = 0; i < node->count; i++)
         if (is_first_on_its_cores(node, i))
-            judge_cores(node, &node->ranks[i]->cores);
-    /* Sets that overlap can each hold their ranks, and still be too few together. */
+            check_cores(node, &node->ranks[i]->cores);
+    /* Overlapping sets of cores may each be large enough while their union is not. */
     for (int i = 0; i < node->count; i++)
         if (node->ranks[i]->crowd.ranks)
             return;
-    judge_cores(node, &used);
+    check_cores(node, &used);
 }
 
 static struct pm_cpus allowed_on(const json_t *report, const char *host,
@@ -110,19 +111,19 @@ static struct pm_cpus allowed_on(const json_t *report, const char *host,
     return machine->cpus;
 }
 
-struct pm_bindings *pm_bindings_judge(const json_t *report)
+struct pm_bindings *pm_bindings_check(const json_t *report)
 {
     const json_t *all = json_object_get(report, "per_rank");
     const json_t *local = pm_json_get(report, "topology.ranks");
     int room = fmin(PM_BINDINGS_MAX, json_array_size(all) + json_array_size(local));
     struct pm_bindings *bindings = calloc(1, sizeof *bindings + room * sizeof *bindings->ranks);
-    bool judged[PM_BINDINGS_MAX] = {0};
+    bool checked[PM_BINDINGS_MAX] = {0};
 
     if (!bindings)
         return NULL;
     pm_machine_read(&bindings->machine, json_object_get(report, "topology"));
     read_rows(bindings, all, room);
-    /* A large run has groups of ranks there, and one whole node says more than scattered ranks. */
+    /* "per_rank" of a large run has few single ranks. Then check all ranks of one node instead. */
     if (bindings->count < pm_report_covered(report) && json_array_size(local)) {
         bindings->count = 0;
         read_rows(bindings, local, room);
@@ -131,16 +132,16 @@ struct pm_bindings *pm_bindings_judge(const json_t *report)
     for (int first = 0; first < bindings->count; first++) {
         const char *host = bindings->ranks[first].host;
 
-        if (judged[first])
+        if (checked[first])
             continue;
         struct node node = {.machine = &bindings->machine,
                             .allowed = allowed_on(report, host, &bindings->machine)};
         for (int i = first; i < bindings->count; i++)
-            if (!judged[i] && strcmp(bindings->ranks[i].host, host) == 0) {
+            if (!checked[i] && strcmp(bindings->ranks[i].host, host) == 0) {
                 node.ranks[node.count++] = &bindings->ranks[i];
-                judged[i] = true;
+                checked[i] = true;
             }
-        judge_node(&node);
+        check_node(&node);
     }
     return bindings;
 }

@@ -20,11 +20,11 @@ struct pm_binding {
     struct pm_cpus cpus, cores, domains;
     bool faults[PM_FAULTS];
 
-    /* For a shared core or too many threads: the most crowded set of cores that the rank is in. */
-    struct pm_crowd {
+    /* For a shared core or too many threads: the most oversubscribed cores that the rank is on. */
+    struct pm_oversubscription {
         int ranks, threads, cores;
         bool avoidable;  /* the node has enough cores for all its threads */
-        double slowdown; /* threads for each place to run; 1 if hardware threads are just filled */
+        double slowdown; /* threads per core, or per hardware thread on a full node; at least 1 */
     } crowd;
 };
 
@@ -34,7 +34,7 @@ struct pm_bindings {
     struct pm_binding ranks[]; /* in the order of the report */
 };
 
-/* The ranks whose CPUs the report tells, to be freed. NULL if memory ran out. */
-struct pm_bindings *pm_bindings_judge(const json_t *report);
+/* Checks each rank whose CPUs are in the report. Free the result. NULL if memory ran out. */
+struct pm_bindings *pm_bindings_check(const json_t *report);
 
 #endif

@@ -33,7 +33,7 @@ struct pm_graph *pm_graph_read(const json_t *report)
     double ranks = pm_json_number(report, "ranks");
     struct pm_graph *graph;
 
-    if (!(ranks <= PM_GRAPH_RANKS_MAX) || pm_report_covered(report) < ranks ||
+    if (!(ranks <= PM_GRAPH_RANKS_MAX) || !pm_report_covers_all(report) ||
         !(graph = calloc(1, sizeof *graph + json_array_size(links) * sizeof *graph->edges)))
         return NULL;
     graph->ranks = ranks;

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Of each axis' pairs of neighbours, the share that must talk. */
+/* A grid fits if, along each axis, this share of the neighbouring pairs exchange messages, */
 #define LINKED_MIN 0.9
-/* Of the bytes: the share that must go to neighbours; where those across corners count as well,
- * the share that must still go across faces. */
+/* and these shares of all bytes go to any neighbour, and to those that are not diagonal. */
 #define NEIGHBOURS_MIN 0.8
 #define FACES_MIN 0.4
 

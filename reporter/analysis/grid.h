@@ -17,7 +17,7 @@ struct pm_grid {
 
 bool pm_grid_detect(const struct pm_graph *graph, struct pm_grid *grid);
 
-/* Fills node_of[rank] with the tiling of `volume` ranks a tile that keeps the most bytes. Fails if
+/* Fills node_of[rank] with tiles of `volume` ranks, shaped to keep the most bytes. Fails if
  * no such tile divides the grid. */
 bool pm_grid_tile(const struct pm_grid *grid, const struct pm_graph *graph, int volume,
                   int *node_of);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "reporter/analysis/bindings.h"
+#include "reporter/analysis/hours.h"
 #include "reporter/analysis/words.h"
 #include "reporter/report/report.h"
 #include "reporter/report/standing.h"
@@ -19,7 +20,9 @@ static const struct {
     [PM_ACROSS_NUMA] = {"across_numa", "Ranks span NUMA domains"},
 };
 
-static json_t *describe(enum pm_fault fault, const json_t *ranges, const struct pm_binding *worst)
+/* The number of threads is `estimated` from their CPU time unless they are OpenMP's. */
+static json_t *describe(enum pm_fault fault, const json_t *ranges, const struct pm_binding *worst,
+                        bool estimated)
 {
     struct pm_phrase ranks = pm_words_ranks(ranges), host = pm_words_name(worst->host);
     json_t *list = pm_cpus_text(&worst->cpus, SHORT_LIST_WIDTH), *text;
@@ -27,8 +30,9 @@ static json_t *describe(enum pm_fault fault, const json_t *ranges, const struct 
     bool shared = fault == PM_SHARED_CORE;
 
     if (shared || fault == PM_TOO_MANY_THREADS)
-        text = json_sprintf("%s: on %s, %d %s share %s (rank %d has CPU%s %s).", ranks.text,
-                            host.text, shared ? worst->crowd.ranks : worst->crowd.threads,
+        text = json_sprintf("%s: on %s, %s%d %s share %s (rank %d has CPU%s %s).", ranks.text,
+                            host.text, estimated && !shared ? "about " : "",
+                            shared ? worst->crowd.ranks : worst->crowd.threads,
                             shared ? "ranks" : "threads",
                             pm_text_amount(worst->crowd.cores, "core").text, worst->rank, s, cpus);
     else if (fault == PM_UNBOUND)
@@ -42,7 +46,7 @@ static json_t *describe(enum pm_fault fault, const json_t *ranges, const struct 
     return text;
 }
 
-static json_t *finding_of(const struct pm_bindings *bindings, enum pm_fault fault)
+static json_t *finding_of(const struct pm_bindings *bindings, enum pm_fault fault, bool estimated)
 {
     const struct pm_binding *worst = NULL;
     json_t *ranges = json_array(), *finding = NULL;
@@ -60,9 +64,9 @@ static json_t *finding_of(const struct pm_bindings *bindings, enum pm_fault faul
     if (worst)
         finding =
             json_pack("{ss ss si so}", "kind", faults[fault].kind, "label", faults[fault].label,
-                      "count", count, "text", describe(fault, ranges, worst));
+                      "count", count, "text", describe(fault, ranges, worst, estimated));
     if (worst && (fault == PM_SHARED_CORE || fault == PM_TOO_MANY_THREADS)) {
-        const struct pm_crowd *crowd = &worst->crowd;
+        const struct pm_oversubscription *crowd = &worst->crowd;
 
         pm_json_set(finding, "crowd",
                     json_pack("{si si si sb sf}", "ranks", crowd->ranks, "threads", crowd->threads,
@@ -93,14 +97,15 @@ static double cores_allowed(const json_t *report, const struct pm_machine *machi
     return total;
 }
 
-/* The CPUs that Slurm gave, or NAN. A job's own box is written before the plugin has told them. */
+/* The CPUs that Slurm allocated, or NAN. The plugin adds job.cores only after the job has printed
+ * its box, so until then they are estimated from this node. */
 static double cpus_given(const json_t *report)
 {
     double here = pm_json_number(report, "allocation.node_cpus");
     double tasks = pm_json_number(report, "allocation.node_tasks");
 
     if (pm_json_number(report, "job.cores") > 0)
-        return pm_json_number(report, "cores");
+        return pm_report_cores_noted(report);
     /* The other nodes have as many CPUs, or as many for each task: assume the fewer. */
     return here > 0 && tasks > 0
                ? here * fmin(pm_json_number(report, "nodes"), pm_report_covered(report) / tasks)
@@ -125,21 +130,9 @@ static double cores_allocated(const json_t *report, const struct pm_machine *mac
     return floor(confined ? fmin(given, allowed) : given * machine->cores / cpus);
 }
 
-static double cores_busy(const json_t *report)
-{
-    const json_t *global = pm_report_global(report);
-    double threads = pm_report_covered(report) * fmax(1, pm_json_number(global, "openmp.threads"));
-    double cpu_s = pm_json_number(report, "resources.user_s.total") +
-                   pm_json_number_or(report, "resources.system_s.total", 0);
-    double elapsed = pm_json_number(global, "elapsed_s");
-
-    /* Threads that are not OpenMP's show only in the CPU time. */
-    return fmax(threads, elapsed > 0 ? round(cpu_s / elapsed) : 0);
-}
-
 static json_t *idle_cores(const json_t *report, const struct pm_machine *machine)
 {
-    double allocated = cores_allocated(report, machine), busy = cores_busy(report);
+    double allocated = cores_allocated(report, machine), busy = pm_report_threads_busy(report);
 
     if (!(allocated > busy))
         return NULL;
@@ -185,17 +178,20 @@ static json_t *count_or_null(int count)
 
 json_t *pm_placement_of(const json_t *report)
 {
-    struct pm_bindings *bindings = pm_bindings_judge(report);
+    struct pm_bindings *bindings = pm_bindings_check(report);
     json_t *placement = json_null();
 
     if (!bindings)
         return placement;
     const struct pm_machine *machine = &bindings->machine;
     json_t *findings = json_array(), *rows = json_array();
+    const json_t *global = pm_report_global(report);
+    bool estimated =
+        json_object_get(global, "outside_mpi") && !(pm_json_number(global, "openmp.threads") > 1);
 
     /* Jansson appends nothing for NULL. */
     for (int fault = 0; fault < PM_FAULTS; fault++)
-        json_array_append_new(findings, finding_of(bindings, fault));
+        json_array_append_new(findings, finding_of(bindings, fault, estimated));
     json_array_append_new(findings, idle_cores(report, machine));
     for (int i = 0; i < bindings->count; i++)
         json_array_append_new(rows, row_of(&bindings->ranks[i]));
@@ -221,7 +217,7 @@ const json_t *pm_placement_finding(const json_t *report, const char *kind)
     return NULL;
 }
 
-bool pm_placement_handicaps(const json_t *report, double rank)
+bool pm_placement_slows_rank(const json_t *report, double rank)
 {
     const json_t *rows = pm_json_get(report, "placement.rows");
 
@@ -230,7 +226,7 @@ bool pm_placement_handicaps(const json_t *report, double rank)
 
         if (pm_json_number(row, "rank") != rank)
             continue;
-        /* Crowding comes first among a rank's findings. */
+        /* If a rank is oversubscribed, that is the first of its findings. */
         const char *kind = json_string_value(json_array_get(json_object_get(row, "findings"), 0));
         const json_t *finding = kind ? pm_placement_finding(report, kind) : NULL;
 

@@ -11,7 +11,7 @@ json_t *pm_placement_of(const json_t *report);
 /* The report's finding of one kind, or NULL. */
 const json_t *pm_placement_finding(const json_t *report, const char *kind);
 
-/* Whether `rank` has to take turns on a core while some other ranks do not. */
-bool pm_placement_handicaps(const json_t *report, double rank);
+/* Whether `rank` shares a core while some other ranks do not. */
+bool pm_placement_slows_rank(const json_t *report, double rank);
 
 #endif

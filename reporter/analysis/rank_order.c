@@ -5,10 +5,10 @@
 
 #include "reporter/analysis/grid.h"
 #include "reporter/analysis/partition.h"
-#include "reporter/report/json.h"
-#include "reporter/report/text.h"
+#include "reporter/base/json.h"
+#include "reporter/base/text.h"
 
-/* The run's nodes, in the order of their first ranks. Every order fills each as the run did. */
+/* The run's nodes, sorted by first rank. Any other order must give each as many ranks: `room`. */
 struct nodes {
     int count, room[PM_GRAPH_RANKS_MAX];
     json_t *hosts;

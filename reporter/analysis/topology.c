@@ -104,8 +104,8 @@ void pm_topology_attach_ranks(json_t *report, const struct pm_page *const *pages
         memcpy(cpus.words, page->cpus, sizeof page->cpus);
         json_array_append_new(rows, json_pack("{si ss% si so}", "rank", page->rank, "host",
                                               page->host, strnlen(page->host, PM_HOST), "threads",
-                                              page->omp_threads ? (int)page->omp_threads : 1,
-                                              "cpus", pm_cpus_text(&cpus, LIST_WIDTH)));
+                                              pm_rank_threads(page, &page->activity), "cpus",
+                                              pm_cpus_text(&cpus, LIST_WIDTH)));
     }
     pm_json_set(report, "topology.ranks", rows);
 }

@@ -1,8 +1,7 @@
-#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <link.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,9 +10,9 @@
 #include <unistd.h>
 
 #include "lib/model/choice.h"
-#include "reporter/config/config.h"
+#include "reporter/base/child.h"
+#include "reporter/base/config.h"
 #include "reporter/doctor/check.h"
-#include "reporter/util/install.h"
 
 static bool find_in_path(const char *program, char path[PATH_MAX])
 {
@@ -45,7 +44,7 @@ static void check_exclusion(const char *path)
     pm_config_free(config);
 }
 
-/* Says what is wrong unless the loader will honour LD_PRELOAD for this file. */
+/* Whether the file is dynamically linked. Prints why, if LD_PRELOAD will not work for it. */
 static bool is_dynamic(const char *path)
 {
     ElfW(Ehdr) header;
@@ -79,51 +78,6 @@ static bool is_dynamic(const char *path)
     return interpreted;
 }
 
-static void check_monitor(const char *library, const char *abi)
-{
-    char name[64], path[PATH_MAX];
-    struct pm_error error;
-
-    snprintf(name, sizeof name, "monitor-%s.so", abi);
-    if (pm_install_path(name, path, &error) < 0)
-        pm_finding(PM_PROBLEM, "Build popmeter again where that MPI's compiler wrapper is in PATH.",
-                   "The monitor for %s is missing: %s", library, error.text);
-    else
-        pm_finding(PM_FINE, NULL, "It uses %s, which the monitor for %s serves.", library, abi);
-}
-
-static bool defines(void *handle, const char *library, const char *name)
-{
-    void *symbol = dlsym(handle, name);
-    Dl_info where;
-
-    return symbol && dladdr(symbol, &where) && strcmp(where.dli_fname, library) == 0;
-}
-
-enum verdict { NO_MPI, SERVED, UNSERVED };
-
-static enum verdict judge_library(const char *library)
-{
-    void *handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
-
-    if (!handle || !defines(handle, library, "MPI_Init"))
-        return NO_MPI;
-    if (!defines(handle, library, "PMPI_Init")) {
-        if (dlsym(handle, "PMPI_Init") && pm_mpi_abi(handle)) /* a tool in front of an MPI */
-            return NO_MPI;
-        pm_finding(PM_PROBLEM, "Use the build of the program that links a real MPI.",
-                   "%s is a stand-in for MPI: it has no PMPI_ functions.", library);
-    } else if (!pm_mpi_abi(handle)) {
-        pm_finding(
-            PM_PROBLEM,
-            "Use Open MPI 3 or later, or an MPI with MPICH's ABI (version 12 of its library).",
-            "%s is an unknown MPI, so its calls are passed on unmeasured.", library);
-    } else {
-        check_monitor(library, pm_mpi_abi(handle));
-    }
-    return pm_problems() ? UNSERVED : SERVED;
-}
-
 static bool mentions_mpi(const char *library)
 {
     FILE *file = fopen(library, "re");
@@ -144,55 +98,36 @@ static bool mentions_mpi(const char *library)
     return found;
 }
 
-static FILE *list_libraries(const char *path, pid_t *lister)
+/* Loading a library runs its constructors, so a program of its own does that. */
+static enum pm_mpi_verdict judge_in_child(const char *library)
 {
-    posix_spawn_file_actions_t files;
-    char *argv[] = {"ldd", (char *)path, NULL};
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return NULL;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, ends[1], STDOUT_FILENO);
-    int failure = posix_spawnp(lister, "ldd", &files, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&files);
-    close(ends[1]);
-    if (failure)
-        close(ends[0]);
-    return failure ? NULL : fdopen(ends[0], "r");
-}
-
-/* Loading a library runs its constructors, so a child does it. */
-static enum verdict judge_apart(const char *library)
-{
-    int status = 0;
+    const char *words[] = {"popmeter-doctor-library", library, NULL};
+    struct pm_error error;
 
     fflush(stdout);
-    pid_t child = fork();
-    if (child == 0) {
-        enum verdict verdict = judge_library(library);
-        fflush(stdout);
-        _exit(verdict);
+    int status = pm_spawn_and_wait(words[0], words, &error);
+    if (status < 0) {
+        pm_finding(PM_PROBLEM, "Install popmeter again.", "%s", error.text);
+        return PM_MPI_UNSERVED;
     }
-    if (child < 0 || waitpid(child, &status, 0) < 0 || !WIFEXITED(status))
-        return NO_MPI;
-    return WEXITSTATUS(status);
+    return WIFEXITED(status) && WEXITSTATUS(status) <= PM_MPI_UNSERVED ? WEXITSTATUS(status)
+                                                                       : PM_MPI_NONE;
 }
 
 static bool check_libraries(const char *path)
 {
     char line[PATH_MAX + 256];
-    enum verdict verdict = NO_MPI;
+    enum pm_mpi_verdict verdict = PM_MPI_NONE;
     int problems = pm_problems();
-    pid_t lister;
+    struct pm_child ldd;
+    struct pm_error error;
 
     unsetenv("LD_PRELOAD");
-    FILE *listing = list_libraries(path, &lister);
-    if (!listing) {
+    if (pm_child_start(&ldd, "ldd", (const char *[]){"ldd", path, NULL}, false, &error) < 0) {
         pm_finding(PM_NOTE, NULL, "Its libraries are unknown, because ldd does not run.");
         return true;
     }
-    while (fgets(line, sizeof line, listing)) {
+    while (fgets(line, sizeof line, ldd.output)) {
         char *arrow = strstr(line, " => "), *library = arrow ? arrow + 4 : line + 1;
         char *address = strstr(library, " (0x");
         if (address)
@@ -201,19 +136,18 @@ static bool check_libraries(const char *path)
             pm_finding(PM_PROBLEM,
                        "Load the module that has it, or add its folder to LD_LIBRARY_PATH.",
                        "It needs %.*s, which is missing.", (int)(arrow - line - 1), line + 1);
-        else if (verdict == NO_MPI && mentions_mpi(library))
-            verdict = judge_apart(library);
+        else if (verdict == PM_MPI_NONE && mentions_mpi(library))
+            verdict = judge_in_child(library);
     }
-    fclose(listing);
-    waitpid(lister, NULL, 0);
+    pm_child_finish(&ldd);
 
-    if (verdict == NO_MPI && pm_problems() == problems && mentions_mpi(path))
+    if (verdict == PM_MPI_NONE && pm_problems() == problems && mentions_mpi(path))
         pm_finding(PM_PROBLEM, "Link it against the shared library of a real MPI.",
                    "%s has MPI, or a stand-in for it, statically linked.", path);
-    else if (verdict == NO_MPI && pm_problems() == problems)
+    else if (verdict == PM_MPI_NONE && pm_problems() == problems)
         pm_finding(PM_NOTE, "That is fine if it loads MPI later, as Python does with mpi4py.",
                    "%s links no MPI library.", path);
-    return verdict != UNSERVED;
+    return verdict != PM_MPI_UNSERVED;
 }
 
 bool pm_check_program(const char *program)

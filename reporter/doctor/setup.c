@@ -8,9 +8,9 @@
 
 #include "lib/model/choice.h"
 #include "lib/pages/folder.h"
-#include "reporter/config/config.h"
+#include "reporter/base/config.h"
+#include "reporter/base/install.h"
 #include "reporter/doctor/check.h"
-#include "reporter/util/install.h"
 
 static void check_files(void)
 {
@@ -77,7 +77,7 @@ static void check_pages(void)
     long ranks = sysconf(_SC_NPROCESSORS_ONLN);
     char path[PATH_MAX];
     struct statvfs disk;
-    int root = pm_root_open(getenv("POPMETER_PAGE_DIR"), true, path);
+    int root = pm_root_create(getenv("POPMETER_PAGE_DIR"), getpid(), path);
 
     if (root < 0 || fstatvfs(root, &disk) < 0 || access(path, W_OK) < 0)
         pm_finding(PM_PROBLEM, REMEDY, "Counters cannot be kept in %s: %s.", path,

@@ -27,6 +27,42 @@ static json_t *hottest_lines(const struct pm_stacks *stacks)
     return rows;
 }
 
+static json_t *function_name(const struct pm_names *names, uint32_t function)
+{
+    return pm_profile_text(pm_names_function(names, function)->name.text);
+}
+
+static json_t *longest_sleeps(const struct pm_stacks *stacks)
+{
+    const struct pm_names *names = &stacks->names;
+    const struct pm_sleep *sleeps = stacks->sleeps.rows;
+    uint32_t count = stacks->sleeps.count;
+    uint32_t *order = pm_profile_allocate(count, sizeof *order);
+    double *seconds = pm_profile_allocate(count, sizeof *seconds);
+    json_t *rows = json_array();
+
+    for (uint32_t i = 0; i < count; i++)
+        seconds[i] = (double)sleeps[i].samples * stacks->sample_s;
+    pm_profile_rank_by(seconds, count, order);
+    for (uint32_t i = 0; i < count && i < PM_SLEEPS_MAX; i++) {
+        const struct pm_sleep *sleep = &sleeps[order[i]];
+        const struct pm_profiled_line *line =
+            sleep->line ? pm_names_line(names, sleep->line) : NULL;
+
+        json_array_append_new(
+            rows, json_pack("{so so so so sf}", "function",
+                            function_name(names, sleep->function ? sleep->function : sleep->call),
+                            "file", pm_profile_text(line ? line->file : NULL), "line",
+                            line ? json_integer(line->number) : json_null(), "call",
+                            sleep->function && sleep->call ? function_name(names, sleep->call)
+                                                           : json_null(),
+                            "time_s", seconds[order[i]]));
+    }
+    free(seconds);
+    free(order);
+    return rows;
+}
+
 static json_t *overview(const struct pm_stacks *stacks)
 {
     const struct pm_sampled_rank *ranks = stacks->ranks.rows;
@@ -59,6 +95,7 @@ static json_t *profile_of(const struct pm_stacks *stacks)
     if (stacks->ranks.count) {
         pm_profile_add_functions(profile, stacks);
         json_object_set_new(profile, "lines", hottest_lines(stacks));
+        json_object_set_new(profile, "blocked", longest_sleeps(stacks));
         json_object_set_new(profile, "imbalance", pm_profile_imbalance(stacks));
     }
     return profile;

@@ -14,7 +14,7 @@ struct listing {
     double *calls;                  /* [caller's row][callee's row] */
 };
 
-/* A recursive function is on a stack many times, but has each of its samples once. */
+/* Adds a stack's samples only once, however often a recursive function appears in it. */
 static void add_once(double *sums, uint32_t *marks, size_t at, uint32_t stack, uint64_t samples)
 {
     if (marks[at] != stack)
@@ -35,17 +35,17 @@ static void add_up_functions(struct listing *list)
     free(marks);
 }
 
-/* The tree without the paths of fewer than `least` samples or through unlisted functions, whose
- * samples go to the function that stands for the rest of their kind. */
+/* A copy of the tree without the paths that have fewer than `least` samples or pass through an
+ * unlisted function. Their samples go to "[other]", "[MPI]" or "[OpenMP runtime]". */
 static struct pm_index pruned_tree(const struct listing *list, uint64_t least)
 {
     const struct pm_stacks *stacks = list->stacks;
     const struct pm_path *paths = stacks->paths.rows;
-    struct pm_index tree = {.row_size = sizeof(struct pm_path)};
+    struct pm_index tree = PM_INDEX(struct pm_path);
     uint32_t *copies = pm_profile_allocate(stacks->paths.count, sizeof *copies);
     bool *folded = pm_profile_allocate(stacks->paths.count, sizeof *folded);
 
-    pm_index_find(&tree, UINT64_MAX, NULL);
+    pm_index_find(&tree, UINT64_MAX, 0, NULL);
     for (uint32_t i = 1; i < stacks->paths.count; i++) {
         uint32_t parent = copies[i] = copies[paths[i].parent], function = paths[i].function;
 
@@ -54,7 +54,7 @@ static struct pm_index pruned_tree(const struct listing *list, uint64_t least)
             continue;
         if (folded[i])
             function = pm_stacks_function(stacks, i)->kind;
-        uint32_t copy = pm_index_find(&tree, pm_index_pair(parent, function), NULL);
+        uint32_t copy = pm_index_find(&tree, parent, function, NULL);
         struct pm_path *row = (struct pm_path *)tree.rows + copy;
         *row = (struct pm_path){parent, function, .self = row->self + paths[i].self};
         if (!folded[i])
@@ -65,7 +65,8 @@ static struct pm_index pruned_tree(const struct listing *list, uint64_t least)
     return tree;
 }
 
-/* By total time, so that the callers of a listed function are listed too. Returns the tree. */
+/* Chooses the functions to list, and returns their tree. It goes by total time, so that the callers
+ * of a listed function are listed too. */
 static struct pm_index choose(struct listing *list)
 {
     uint32_t count = list->stacks->names.functions.count;

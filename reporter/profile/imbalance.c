@@ -20,7 +20,7 @@ static struct tally new_tally(uint32_t count)
                           pm_profile_allocate(count, sizeof(double))};
 }
 
-/* To hear that memcpy is unbalanced helps less than to hear who calls it. */
+/* The nearest caller in the program's own code, which tells the user more than memcpy does. */
 static uint32_t responsible(const struct pm_stacks *stacks, uint32_t path)
 {
     for (uint32_t at = path; at; at = pm_stacks_path(stacks, at)->parent)
@@ -74,8 +74,8 @@ static const struct pm_profiled_line *hottest_line(const struct pm_names *names,
     return best;
 }
 
-static json_t *culprit(const struct pm_stacks *stacks, uint32_t number, struct tally functions,
-                       struct tally paths, double gap)
+static json_t *cause_row(const struct pm_stacks *stacks, uint32_t number, struct tally functions,
+                         struct tally paths, double gap)
 {
     const struct pm_profiled_function *function = pm_names_function(&stacks->names, number);
     const struct pm_profiled_line *line = hottest_line(&stacks->names, number);
@@ -94,7 +94,7 @@ static json_t *culprit(const struct pm_stacks *stacks, uint32_t number, struct t
     /* clang-format on */
 }
 
-static json_t *culprits(const struct pm_stacks *stacks, uint32_t busiest, double gap)
+static json_t *cause_rows(const struct pm_stacks *stacks, uint32_t busiest, double gap)
 {
     uint32_t count = stacks->names.functions.count;
     uint32_t *order = pm_profile_allocate(count, sizeof *order);
@@ -109,7 +109,7 @@ static json_t *culprits(const struct pm_stacks *stacks, uint32_t busiest, double
         double noise = 1.5 * sqrt(functions.busiest[order[i]]);
 
         if (excess >= fmax(NOTABLE_PART * gap, fmax(noise, FEWEST_SAMPLES)))
-            json_array_append_new(rows, culprit(stacks, order[i], functions, paths, gap));
+            json_array_append_new(rows, cause_row(stacks, order[i], functions, paths, gap));
     }
     free(functions.busiest);
     free(functions.excess);
@@ -132,7 +132,7 @@ json_t *pm_profile_imbalance(const struct pm_stacks *stacks)
     }
     double most = (double)ranks[busiest].samples[PM_USEFUL_TIME];
     double gap = most - sum / stacks->ranks.count;
-    json_t *rows = gap > NOTABLE_GAP * most ? culprits(stacks, busiest, gap) : NULL;
+    json_t *rows = gap > NOTABLE_GAP * most ? cause_rows(stacks, busiest, gap) : NULL;
 
     if (!json_array_size(rows)) {
         json_decref(rows);

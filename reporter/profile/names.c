@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "lib/model/calls.h"
+#include "lib/model/hash.h"
 
 struct module {
     char *path;
@@ -19,9 +20,10 @@ struct module {
 
 static uint32_t function_number(struct pm_names *names, struct pm_profiled_function function)
 {
-    uint64_t key = pm_index_hash(pm_index_hash(function.kind, function.name.text), function.module);
+    uint64_t name = pm_hash_text(0, function.name.text, PM_NAME_MAX);
+    uint64_t module = function.module ? pm_hash_text(0, function.module, SIZE_MAX) : 0;
     bool added;
-    uint32_t number = pm_index_find(&names->functions, key, &added);
+    uint32_t number = pm_index_find(&names->functions, name, module + function.kind, &added);
 
     if (added || (function.file && !pm_names_function(names, number)->file))
         *pm_names_function(names, number) = function;
@@ -37,13 +39,13 @@ void pm_names_start(struct pm_names *names)
         [PM_UNKNOWN_CALLERS] = {.name = {"[unknown callers]"}, .code = PM_SYSTEM_CODE},
     };
 
-    *names = (struct pm_names){.functions.row_size = sizeof(struct pm_profiled_function),
-                               .lines.row_size = sizeof(struct pm_profiled_line),
-                               .places.row_size = sizeof(struct pm_place),
-                               .modules.row_size = sizeof(struct module)};
+    *names = (struct pm_names){.functions = PM_INDEX(struct pm_profiled_function),
+                               .lines = PM_INDEX(struct pm_profiled_line),
+                               .places = PM_INDEX(struct pm_place),
+                               .modules = PM_INDEX(struct module)};
     for (size_t i = 0; i < sizeof first / sizeof *first; i++)
         function_number(names, first[i]);
-    pm_index_find(&names->lines, 0, NULL);
+    pm_index_find(&names->lines, 0, 0, NULL);
 }
 
 void pm_names_free(struct pm_names *names)
@@ -79,7 +81,7 @@ static enum pm_code code_of(const char *name)
 uint32_t pm_names_module(struct pm_names *names, const char *path)
 {
     bool added;
-    uint32_t number = pm_index_find(&names->modules, pm_index_hash(0, path), &added);
+    uint32_t number = pm_index_find(&names->modules, pm_hash_text(0, path, SIZE_MAX), 0, &added);
     struct module *module = (struct module *)names->modules.rows + number;
 
     if (added) {
@@ -185,9 +187,10 @@ static struct pm_place program_place(struct pm_names *names, struct module *modu
         place.functions[place.count++] = function;
     }
     if (!coarse && frames[0].path && frames[0].line > 0) {
-        uint64_t key = pm_index_hash(0, frames[0].path) + pm_index_pair(function, frames[0].line);
+        uint64_t file = pm_hash_text(0, frames[0].path, SIZE_MAX);
 
-        place.line = pm_index_find(&names->lines, key, NULL);
+        place.line =
+            pm_index_find(&names->lines, file, (uint64_t)function << 32 | frames[0].line, NULL);
         struct pm_profiled_line *line = pm_names_line(names, place.line);
         line->function = function;
         line->file = file_of(&frames[0]);
@@ -218,8 +221,8 @@ struct pm_place pm_names_place(struct pm_names *names, uint32_t module, struct p
 {
     struct module *owner = (struct module *)names->modules.rows + module;
     bool added;
-    uint64_t key = pm_index_pair(module << 8 | (frame.flags & 0xff), frame.offset);
-    uint32_t number = pm_index_find(&names->places, key, &added);
+    uint32_t number =
+        pm_index_find(&names->places, module << 8 | (frame.flags & 0xff), frame.offset, &added);
     struct pm_place *place = (struct pm_place *)names->places.rows + number;
 
     if (!added)

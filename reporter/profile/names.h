@@ -4,16 +4,16 @@
 
 #include "lib/profile/format.h"
 #include "reporter/profile/index.h"
-#include "reporter/profile/symbols.h"
+#include "reporter/symbols/symbols.h"
 
 enum pm_time_kind { PM_USEFUL_TIME, PM_MPI_TIME, PM_OPENMP_TIME, PM_TIME_KINDS };
 
-/* The first functions stand for the rest of each kind, in that order. */
+/* Functions 0 to 2 are "[other]", "[MPI]" and "[OpenMP runtime]": one for each pm_time_kind. */
 enum { PM_UNKNOWN_CALLERS = PM_TIME_KINDS };
 
 enum pm_code {
     PM_PROGRAM_CODE,
-    PM_SYSTEM_CODE, /* a language's own libraries, whose time is their caller's concern */
+    PM_SYSTEM_CODE, /* libc and the like, whose time is charged to the caller */
     PM_OPENMP_CODE,
     PM_OWN_CODE, /* the preload */
 };
@@ -36,8 +36,8 @@ struct pm_profiled_line {
 /* What one frame stands for. */
 struct pm_place {
     enum pm_code code;
-    bool is_query;                        /* of OpenMP, below which its runtime is not waiting */
-    bool is_main;                         /* whose callers tell nothing */
+    bool is_query;                        /* an omp_get_ function, whose callees are not waiting */
+    bool is_main;                         /* main(), whose callers are left out */
     int count;                            /* in MPI, 0 unless it is one of MPI's calls */
     uint32_t functions[PM_SOURCE_FRAMES]; /* outermost first */
     uint32_t line;

@@ -10,17 +10,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* What a node of a record has become. */
+/* Where a node of one rank's record lies in the joined tree. */
 struct position {
     uint32_t path;
     uint32_t library; /* in MPI or OpenMP's runtime: the one function that stands for it; else 0 */
     uint32_t line, charged_line;
     bool in_query;
+    struct pm_sleep sleep; /* in a stack that was asleep, all that is kept */
 };
 
 static uint32_t child(struct pm_stacks *stacks, uint32_t parent, uint32_t function)
 {
-    uint32_t number = pm_index_find(&stacks->paths, pm_index_pair(parent, function), NULL);
+    uint32_t number = pm_index_find(&stacks->paths, parent, function, NULL);
 
     pm_stacks_path(stacks, number)->parent = parent;
     pm_stacks_path(stacks, number)->function = function;
@@ -49,10 +50,34 @@ static struct position step(struct pm_stacks *stacks, struct position at, struct
     return at;
 }
 
+/* Keeps the innermost function of the program, and what that called. */
+static struct position step_asleep(struct position at, const struct pm_place *place)
+{
+    if (place->code == PM_OPENMP_CODE)
+        at.library = PM_OPENMP_TIME;
+    else if (place->code == PM_PROGRAM_CODE && place->count)
+        at = (struct position){.sleep = {place->functions[place->count - 1], place->line}};
+    else if (place->count && (!at.sleep.call || !at.sleep.function))
+        at.sleep.call = place->functions[0];
+    return at;
+}
+
+static void count_asleep(struct pm_stacks *stacks, struct position at, uint64_t samples)
+{
+    if (at.library) /* it waited for its team */
+        return;
+    uint32_t number = pm_index_find(
+        &stacks->sleeps, (uint64_t)at.sleep.function << 32 | at.sleep.call, at.sleep.line, NULL);
+    struct pm_sleep *sleep = (struct pm_sleep *)stacks->sleeps.rows + number;
+
+    at.sleep.samples = sleep->samples + samples;
+    *sleep = at.sleep;
+}
+
 static void count(struct pm_stacks *stacks, uint32_t rank, struct position at, uint64_t samples)
 {
     uint32_t path = at.library || !at.path ? child(stacks, at.path, at.library) : at.path;
-    uint32_t number = pm_index_find(&stacks->cells, pm_index_pair(rank, path), NULL);
+    uint32_t number = pm_index_find(&stacks->cells, rank, path, NULL);
     struct pm_cell_of_rank *cell = (struct pm_cell_of_rank *)stacks->cells.rows + number;
     struct pm_sampled_rank *ranks = stacks->ranks.rows;
 
@@ -70,7 +95,7 @@ static void add_tree(struct pm_stacks *stacks, const struct pm_profile *record, 
     const struct pm_stack_node *nodes = pm_profile_nodes(record);
     struct position *positions = pm_profile_allocate(size, sizeof *positions);
     uint32_t *modules = pm_profile_allocate(record->paths_size, sizeof *modules);
-    uint32_t rank = pm_index_find(&stacks->ranks, record->rank, NULL);
+    uint32_t rank = pm_index_find(&stacks->ranks, record->rank, 0, NULL);
 
     ((struct pm_sampled_rank *)stacks->ranks.rows)[rank].number = record->rank;
     for (uint32_t i = 1; i < size; i++) {
@@ -82,8 +107,12 @@ static void add_tree(struct pm_stacks *stacks, const struct pm_profile *record, 
         if (!*module)
             *module = 1 + pm_names_module(&stacks->names, record->paths + node.frame.module);
         struct pm_place place = pm_names_place(&stacks->names, *module - 1, node.frame);
-        positions[i] = step(stacks, positions[node.parent], node.frame, &place);
-        if (node.samples)
+        bool asleep = node.frame.flags & PM_FRAME_BLOCKED;
+        positions[i] = asleep ? step_asleep(positions[node.parent], &place)
+                              : step(stacks, positions[node.parent], node.frame, &place);
+        if (node.samples && asleep)
+            count_asleep(stacks, positions[i], node.samples);
+        else if (node.samples)
             count(stacks, rank, positions[i], node.samples);
     }
     free(modules);
@@ -157,11 +186,12 @@ int pm_stacks_read(struct pm_stacks *stacks, const char *run_dir)
 {
     int folder = open(run_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    *stacks = (struct pm_stacks){.paths.row_size = sizeof(struct pm_path),
-                                 .cells.row_size = sizeof(struct pm_cell_of_rank),
-                                 .ranks.row_size = sizeof(struct pm_sampled_rank)};
+    *stacks = (struct pm_stacks){.paths = PM_INDEX(struct pm_path),
+                                 .cells = PM_INDEX(struct pm_cell_of_rank),
+                                 .sleeps = PM_INDEX(struct pm_sleep),
+                                 .ranks = PM_INDEX(struct pm_sampled_rank)};
     pm_names_start(&stacks->names);
-    pm_index_find(&stacks->paths, UINT64_MAX, NULL);
+    pm_index_find(&stacks->paths, UINT64_MAX, 0, NULL);
     if (folder < 0)
         return 0;
     int records = add_folder(stacks, folder);
@@ -180,5 +210,6 @@ void pm_stacks_free(struct pm_stacks *stacks)
     pm_names_free(&stacks->names);
     pm_index_free(&stacks->paths);
     pm_index_free(&stacks->cells);
+    pm_index_free(&stacks->sleeps);
     pm_index_free(&stacks->ranks);
 }

@@ -22,9 +22,17 @@ struct pm_sampled_rank {
     uint64_t samples[PM_TIME_KINDS];
 };
 
+/* The samples of all ranks that slept in one call from one line. */
+struct pm_sleep {
+    uint32_t function, line;
+    uint32_t call; /* a function of the system's libraries, or 0 */
+    uint64_t samples;
+};
+
 struct pm_stacks {
     struct pm_names names;
-    struct pm_index paths, cells, ranks; /* ranks in their order, and only those with samples on */
+    struct pm_index paths, cells, ranks; /* ranks in order, and only those that were sampled */
+    struct pm_index sleeps;
     double sample_s;
     uint64_t threads, lost, truncated;
     bool user_only;

@@ -1,4 +1,6 @@
-"""Turns the report's JSON Schema into the tables of schema.h: compile_schema.py SCHEMA OUTPUT.
+"""Completes the report's JSON Schema, and turns it into the tables of schema.h.
+
+    compile_schema.py schema.json metrics.def OUTPUT.json OUTPUT.c
 
 A keyword that the validator cannot enforce stops the build, so the two never drift apart.
 """
@@ -83,15 +85,38 @@ class Compiler:
         return fields
 
 
-def main(source: str, output: str) -> None:
+def rows(table: str, macro: str) -> list[list[str]]:
+    """The strings of each row that `macro` starts."""
+    found = re.findall(rf'^{macro}\((.*?")\)$', table, re.MULTILINE | re.DOTALL)
+    return [re.findall(r'"(.*?)"', re.sub(r'"\s+"', "", row)) for row in found]
+
+
+def add_metrics(region: Schema, table: str) -> None:
+    times = [(path, "seconds", text) for path, text in rows(table, "PM_MEAN_TIME")]
+    metrics = [(f"efficiency.{key}", "share", text) for key, _, text in rows(table, "PM_METRIC")]
+    for path, kind, description in times + metrics:
+        *parents, key = path.split(".")
+        members = region["properties"]
+        for name in parents:
+            new = {"type": ["object", "null"], "properties": {}}
+            members = members.setdefault(name, new)["properties"]
+        members[key] = {"$ref": f"#/$defs/{kind}", "description": description}
+
+
+def main(source: str, metrics: str, completed: str, output: str) -> None:
     schema = json.loads(Path(source).read_text(encoding="utf-8"))
+    del schema["$comment"]
+    add_metrics(schema["$defs"]["region"], Path(metrics).read_text(encoding="utf-8"))
+    Path(completed).write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")
     compiler = Compiler(schema)
     root = compiler.node(schema)
+    record = compiler.node(schema["$defs"]["node_record"])
     lines = [
-        "/* Generated from report.schema.json. */",
+        "/* Generated from schema.json. */",
         '#include "reporter/report/schema.h"',
         *(text.replace("@", name, 1) for text, name in compiler.names.items()),
         f"const struct pm_schema *const pm_report_schema = {root};",
+        f"const struct pm_schema *const pm_node_record_schema = {record};",
     ]
     Path(output).write_text("\n".join(lines) + "\n", encoding="utf-8")
 

@@ -17,6 +17,15 @@ struct pm_phrase pm_describe_job(const json_t *report, bool cluster)
     return phrase;
 }
 
+struct pm_phrase pm_describe_job_name(const json_t *holder)
+{
+    const char *array = pm_json_text(holder, "job.array_id");
+    const char *task = pm_json_text(holder, "job.array_task");
+
+    return array && task ? pm_text_format("%s_%s", array, task)
+                         : pm_text_format("%s", pm_json_text_or(holder, "job.id", "-"));
+}
+
 bool pm_is_job_id(const char *word)
 {
     static const char form[] =

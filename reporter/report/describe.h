@@ -4,10 +4,13 @@
 
 #include <jansson.h>
 
-#include "reporter/report/text.h"
+#include "reporter/base/text.h"
 
 /* "job 17.0", "job 17.0 on lab" with the cluster, or nothing outside Slurm. */
 struct pm_phrase pm_describe_job(const json_t *report, bool cluster);
+
+/* "17", or "15_2" for a task of an array. It takes whatever has a "job". */
+struct pm_phrase pm_describe_job_name(const json_t *holder);
 
 /* Whether a user's word names a job as Slurm does: 17, 17_3 or 17+1, with or without a step. */
 bool pm_is_job_id(const char *word);

@@ -36,12 +36,15 @@ static json_t *rounded_copy(json_t *value)
     return json_is_real(value) ? json_real(rounded(json_real_value(value))) : json_incref(value);
 }
 
-/* Cuts the tail of the least needed table that is large. Only very long names call for that. */
+/* Drops the data for merging, or else cuts the tail of the least needed table that is large. Only
+ * very long names call for that. */
 static bool shorten(json_t *report)
 {
     static const char *const tables[] = {"sites", "peers.links", "regions"};
     json_t *chosen = NULL;
 
+    if (json_object_del(report, PM_MERGE_DATA) == 0)
+        return true;
     for (size_t i = 0; i < sizeof tables / sizeof *tables && !chosen; i++) {
         json_t *table = pm_json_get(report, tables[i]);
         size_t size = json_array_size(table) > 1 ? json_dumpb(table, NULL, 0, JSON_COMPACT) : 0;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "reporter/report/json.h"
+#include "reporter/base/json.h"
 
 static json_t *sum(const json_t *a, const json_t *b)
 {
@@ -23,20 +23,14 @@ static bool beats(const json_t *from, const json_t *into, const struct pm_fold_r
     return rule->kind == PM_FOLD_MAX ? more > 0 : more < 0;
 }
 
-static void apply(json_t *into, const json_t *from, const struct pm_fold_rule *rule, double share)
+static void apply(json_t *into, const json_t *from, const struct pm_fold_rule *rule)
 {
     json_t *old = pm_json_get(into, rule->path), *added = pm_json_get(from, rule->path);
-    double before = json_number_value(old);
 
-    if (rule->kind == PM_FOLD_ANY && json_is_true(added))
-        pm_json_set(into, rule->path, json_true());
     if (!json_is_number(added))
         return;
     if (json_is_number(old) && rule->kind == PM_FOLD_SUM) {
         pm_json_set(into, rule->path, sum(old, added));
-    } else if (json_is_number(old) && rule->kind == PM_FOLD_MEAN) {
-        pm_json_set(into, rule->path,
-                    pm_json_real((1 - share) * before + share * json_number_value(added)));
     } else if (!json_is_number(old) || beats(from, into, rule)) {
         pm_json_set(into, rule->path, json_copy(added));
         if (rule->rank)
@@ -44,20 +38,34 @@ static void apply(json_t *into, const json_t *from, const struct pm_fold_rule *r
     }
 }
 
-void pm_fold(json_t *into, const json_t *from, const struct pm_fold_rule *rules, double share)
+void pm_fold(json_t *into, const json_t *from, const struct pm_fold_rule *rules)
 {
     for (; rules->path; rules++)
-        apply(into, from, rules, share);
+        apply(into, from, rules);
+}
+
+char *pm_fold_key(const json_t *row, const char *const *identity)
+{
+    json_t *values = json_array();
+    char *text;
+
+    for (const char *const *key = identity; *key; key++) {
+        json_t *value = json_object_get(row, *key);
+
+        json_array_append(values, value ? value : json_null());
+    }
+    text = json_dumps(values, JSON_COMPACT);
+    json_decref(values);
+    return text;
 }
 
 void pm_fold_row(json_t *table, const char *key, const json_t *row,
-                 const struct pm_fold_rule *rules, const char *weight)
+                 const struct pm_fold_rule *rules)
 {
     json_t *into = json_object_get(table, key);
-    double before = pm_json_number_or(into, weight, 1), added = pm_json_number_or(row, weight, 1);
 
     if (into)
-        pm_fold(into, row, rules, added ? added / (before + added) : 0);
+        pm_fold(into, row, rules);
     else
         json_object_set_new_nocheck(table, key, json_deep_copy(row));
 }

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "reporter/base/error.h"
+
 struct pm_schema_member {
     const char *key;
     const struct pm_schema *schema;
@@ -27,6 +29,9 @@ struct pm_schema {
     const struct pm_schema_member *members;
 };
 
-extern const struct pm_schema *const pm_report_schema;
+extern const struct pm_schema *const pm_report_schema, *const pm_node_record_schema;
+
+/* Checks required keys, types, ranges and lengths. The message starts with the key at fault. */
+int pm_schema_check(const struct pm_schema *schema, const json_t *value, struct pm_error *error);
 
 #endif

@@ -1,10 +1,7 @@
 #include "reporter/report/standing.h"
 
-#include <math.h>
-#include <string.h>
-
+#include "reporter/base/json.h"
 #include "reporter/report/fold.h"
-#include "reporter/report/json.h"
 
 enum { GROUPS_MAX = 1024, RANGES_MAX = 512 };
 
@@ -83,7 +80,7 @@ static void add_group(json_t *groups, const json_t *row)
                                               "ranges", "shortest_s", "longest_s"));
 
     json_t *group = json_object_get(groups, key), *ranges = json_object_get(group, "ranges");
-    pm_fold(group, row, rules, 0);
+    pm_fold(group, row, rules);
     for (size_t i = 0; i < json_array_size(added); i++)
         pm_ranges_append(ranges, end_of(json_array_get(added, i), 0),
                          end_of(json_array_get(added, i), 1));
@@ -160,38 +157,4 @@ void pm_standing_attach(json_t *report, json_t *ranks)
     pm_json_set(report, "standing", pm_standing_of(single));
     pm_json_set(report, "coverage.ranges", ranges);
     json_decref(single);
-}
-
-struct pm_phrase pm_standing_phrase(const json_t *row, int width)
-{
-    const char *call = pm_json_text(row, "call"), *ranks = pm_json_text_or(row, "ranks", "");
-    double count = pm_json_number(row, "count"), shortest = pm_json_number(row, "shortest_s"),
-           longest = pm_json_number(row, "longest_s");
-    bool finished = pm_json_text_is(row, "state", "finished");
-    char place[256], duration[96] = "", text[2048];
-
-    snprintf(place, sizeof place, "%s%s", call && !finished ? "in " : "",
-             finished ? "reached MPI_Finalize"
-             : call   ? pm_text_fit(call, 40).text
-                      : "outside MPI");
-    if (!finished && shortest < 0.9 * longest)
-        snprintf(duration, sizeof duration, " for %s to %s", pm_text_seconds(shortest).text,
-                 pm_text_seconds(longest).text);
-    else if (!finished && !isnan(longest))
-        snprintf(duration, sizeof duration, " for %s", pm_text_seconds(longest).text);
-
-    int room = width - pm_text_width(place) - pm_text_width(duration);
-    if (room < 10) {
-        room += pm_text_width(duration);
-        *duration = '\0';
-    }
-    if (count == 1 || (pm_text_width(ranks) + 7 <= room && !strstr(ranks, "...")))
-        snprintf(text, sizeof text, "%s %s %s%s", count == 1 ? "rank" : "ranks",
-                 pm_text_fit(ranks, PM_TEXT_COLUMNS * 4).text, place, duration);
-    else if (room >= 24)
-        snprintf(text, sizeof text, "%s ranks (%s) %s%s", pm_text_count(count).text,
-                 pm_text_fit(ranks, room - 17).text, place, duration);
-    else
-        snprintf(text, sizeof text, "%s %s%s", pm_text_amount(count, "rank").text, place, duration);
-    return pm_text_fit(text, width);
 }

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "reporter/report/text.h"
+#include "reporter/base/text.h"
 
 /* Adds a report's "standing", or else its single ranks, to `groups`, an object that starts empty.
  */
@@ -19,9 +19,6 @@ json_t *pm_standing_of(const json_t *report);
 /* For a run so large that "per_rank" holds groups: sets "standing" and "coverage.ranges" from
  * `ranks`, a sorted row with "rank", "state", "call" and "call_s" for each covered rank. */
 void pm_standing_attach(json_t *report, json_t *ranks);
-
-/* "ranks 0-1,3 in MPI_Allreduce for 61.5 s", made safe. */
-struct pm_phrase pm_standing_phrase(const json_t *row, int width);
 
 /* Adds [first, last] to an array of such pairs, joining it to the last pair if they touch. */
 void pm_ranges_append(json_t *ranges, json_int_t first, json_int_t last);

@@ -112,6 +112,11 @@ static int check(const struct pm_schema *schema, const json_t *value, const stru
     return 0;
 }
 
+int pm_schema_check(const struct pm_schema *schema, const json_t *value, struct pm_error *error)
+{
+    return check(schema, value, NULL, error);
+}
+
 /* What JSON Schema cannot say. */
 static int check_consistency(const json_t *report, struct pm_error *error)
 {
@@ -126,13 +131,13 @@ static int check_consistency(const json_t *report, struct pm_error *error)
     return 0;
 }
 
-int pm_report_validate(const json_t *report, struct pm_error *error)
+int pm_report_validate(const json_t *document, struct pm_error *error)
 {
-    double schema = pm_json_number(report, "schema");
+    double schema = pm_json_number(document, "schema");
 
-    if (json_object_get(report, "dlbVersion"))
+    if (json_object_get(document, "dlbVersion"))
         return pm_fail(error, "not a popmeter report, but one of TALP's");
-    if (!json_is_object(report))
+    if (!json_is_object(document))
         return pm_fail(error, "not a popmeter report: it is not a JSON object");
     if (isnan(schema))
         return pm_fail(error, "not a popmeter report: it has no \"schema\" number");
@@ -141,7 +146,8 @@ int pm_report_validate(const json_t *report, struct pm_error *error)
                        "written by a newer popmeter: it has schema %g, and this release reads "
                        "schema %d; use a newer release",
                        schema, PM_REPORT_SCHEMA);
-    if (check(pm_report_schema, report, NULL, error) < 0 || check_consistency(report, error) < 0)
+    if (check(pm_report_schema, document, NULL, error) < 0 ||
+        check_consistency(document, error) < 0)
         return pm_fail(error, "not a valid report: %s", error->text);
     return 0;
 }

@@ -19,7 +19,7 @@ void pm_canvas_put(struct pm_canvas *canvas, const char *color, const char *form
     va_end(arguments);
 
     struct pm_phrase fitted = pm_text_fit(text, canvas->width - canvas->column);
-    fprintf(canvas->out, "%s%s%s", color ? pm_text_color(canvas->style, color) : "", fitted.text,
+    fprintf(canvas->out, "%s%s%s", pm_text_color(canvas->style, color), fitted.text,
             color ? pm_text_color(canvas->style, "") : "");
     canvas->column += pm_text_width(fitted.text);
 }

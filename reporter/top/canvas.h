@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "reporter/report/text.h"
+#include "reporter/base/text.h"
 
 enum { PM_CANVAS_WIDTH_MAX = 300 };
 

@@ -1,15 +1,15 @@
 #include "reporter/top/remote.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "reporter/base/seconds.h"
 #include "reporter/top/slurm_job.h"
 
-enum { PIECE = 900, FAREWELL_MS = 3000 }; /* Slurm's messages hold 1,024 bytes */
+enum { PIECE = 900, EXIT_SECONDS = 3 }; /* Slurm's messages hold 1,024 bytes */
 
 struct node {
     char *text; /* of an answer that is still coming */
@@ -21,7 +21,8 @@ struct pm_remote {
     struct pm_child srun;
     char unread[65536]; /* the start of a line */
     size_t unread_size;
-    char complaint[400]; /* srun's first error, or else the last thing that it said */
+    char srun_message[400]; /* srun's first error, or else the last thing that it said */
+    unsigned long job;
     bool any_answer;
     int node_count, answered;
     struct node nodes[];
@@ -38,6 +39,7 @@ struct pm_remote *pm_remote_start(const struct pm_source_options *options, struc
         pm_fail(error, "out of memory");
         return NULL;
     }
+    remote->job = job.id;
     remote->node_count = job.nodes;
     if (pm_slurm_job_start_feeds(&job, options, &remote->srun, error) == 0)
         return remote;
@@ -50,15 +52,15 @@ void pm_remote_stop(struct pm_remote *remote)
     if (!remote)
         return;
 
-    struct pollfd output = {pm_remote_descriptor(remote), POLLIN, 0};
-    int ready;
+    ssize_t got;
 
-    /* The tasks end with their input, which leaves a step that completed in the accounts. */
+    /* The tasks exit when their input ends, so Slurm records the step as completed, not killed. */
     pm_child_close_input(&remote->srun);
-    while ((ready = poll(&output, 1, FAREWELL_MS)) > 0 &&
-           read(output.fd, remote->unread, sizeof remote->unread) > 0)
-        ;
-    if (ready <= 0)
+    do
+        got = pm_read_until(pm_remote_descriptor(remote), remote->unread, sizeof remote->unread,
+                            pm_monotonic_seconds() + EXIT_SECONDS);
+    while (got > 0);
+    if (got < 0)
         kill(remote->srun.pid, SIGKILL);
     pm_child_finish(&remote->srun);
     for (int i = 0; i < remote->node_count; i++) {
@@ -66,6 +68,11 @@ void pm_remote_stop(struct pm_remote *remote)
         json_decref(remote->nodes[i].parts);
     }
     free(remote);
+}
+
+unsigned long pm_remote_job(const struct pm_remote *remote)
+{
+    return remote->job;
 }
 
 int pm_remote_descriptor(const struct pm_remote *remote)
@@ -79,8 +86,8 @@ static void take_line(struct pm_remote *remote, char *line)
     long task = *line == '@' ? strtol(line + 1, &rest, 10) : -1;
 
     if (task < 0 || task >= remote->node_count || (*rest != '+' && *rest != '.')) {
-        if (!strstr(remote->complaint, "error"))
-            snprintf(remote->complaint, sizeof remote->complaint, "%s", line);
+        if (!strstr(remote->srun_message, "error"))
+            snprintf(remote->srun_message, sizeof remote->srun_message, "%s", line);
         return;
     }
 
@@ -115,9 +122,10 @@ int pm_remote_read(struct pm_remote *remote, struct pm_error *error)
     if (size < 0 && errno == EINTR)
         return 1;
     if (size <= 0)
-        return remote->any_answer ? 0
-                                  : pm_fail(error, "cannot reach the job's nodes: %s",
-                                            *remote->complaint ? remote->complaint : "srun ended");
+        return remote->any_answer
+                   ? 0
+                   : pm_fail(error, "cannot reach the job's nodes: %s",
+                             *remote->srun_message ? remote->srun_message : "srun ended");
     for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
         *newline = '\0';
         take_line(remote, line);

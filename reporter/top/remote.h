@@ -17,6 +17,9 @@ struct pm_remote;
 struct pm_remote *pm_remote_start(const struct pm_source_options *options, struct pm_error *error);
 void pm_remote_stop(struct pm_remote *remote);
 
+/* The plain id of the job, or of its first component. */
+unsigned long pm_remote_job(const struct pm_remote *remote);
+
 int pm_remote_descriptor(const struct pm_remote *remote);
 
 /* Takes in what has come. 1 if there may be more, 0 if the job has ended, -1 if srun failed. */
@@ -25,10 +28,10 @@ int pm_remote_read(struct pm_remote *remote, struct pm_error *error);
 /* Whether every node has answered since the last take. */
 bool pm_remote_all_answered(const struct pm_remote *remote);
 
-/* The parts from the nodes that have, and the number of those that have not. */
+/* Takes the parts of the nodes that have answered, and counts the others in `silent`. */
 json_t *pm_remote_take(struct pm_remote *remote, int *silent);
 
-/* The other end, in a task. */
+/* In a task: sends one update. */
 int pm_remote_send(FILE *out, const json_t *parts, struct pm_error *error);
 
 #endif

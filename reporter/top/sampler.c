@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "lib/model/calls.h"
-#include "lib/model/hash.h"
 #include "lib/model/merge.h"
-#include "reporter/finish/pages.h"
-#include "reporter/finish/render.h"
-#include "reporter/finish/values.h"
-#include "reporter/report/json.h"
+#include "reporter/base/json.h"
+#include "reporter/base/values.h"
+#include "reporter/delivery/node/live.h"
+#include "reporter/delivery/node/pages.h"
+#include "reporter/report/outside.h"
+#include "reporter/report/render.h"
 
 enum { ROWS = 1 + PM_REGIONS }; /* "Global" first */
 
@@ -97,12 +98,12 @@ static struct pm_region_sum since(const struct pm_page *page, const int64_t tota
     return pm_region_sum_of(page, added);
 }
 
-static void add_named(struct pm_summary_regions *regions, struct pm_region_sum sum,
-                      const struct pm_region *region, uint32_t hint)
+static void add_named(struct pm_summary_regions *regions, const struct pm_region_sum *sum,
+                      const struct pm_region *region, uint32_t order)
 {
-    memcpy(sum.name, region->name, strnlen(region->name, PM_REGION_NAME - 1));
-    sum.hash = (uint32_t)pm_hash_text(0, sum.name, PM_REGION_NAME);
-    pm_merge_named_region(regions, &sum, hint);
+    struct pm_named_region named = pm_named_region_of(region->name, order, sum);
+
+    pm_merge_named_region(regions, &named, order);
 }
 
 static void add_regions(struct pm_sampler *sampler, const struct pm_page *page,
@@ -118,9 +119,9 @@ static void add_regions(struct pm_sampler *sampler, const struct pm_page *page,
         overall.instances = state.instances;
         overall.flags = state.flags | (state.depth ? PM_REGION_OPEN : 0);
         if (state.instances || state.depth)
-            add_named(&sampler->overall, overall, &page->regions[i], i);
+            add_named(&sampler->overall, &overall, &page->regions[i], i);
         if (recent.elapsed_max > 0)
-            add_named(&sampler->recent, recent, &page->regions[i], i);
+            add_named(&sampler->recent, &recent, &page->regions[i], i);
     }
 }
 
@@ -145,11 +146,15 @@ static json_t *sample_rank(struct pm_sampler *sampler, const struct pm_run *run,
     struct memory *memory = recall(sampler, page);
     bool finished = page->phase == PM_FINISHED, alive = run->set.alive[index];
     int64_t totals[PM_TOTALS];
+    struct pm_activity activity;
 
     if (!memory)
         return NULL;
     double stretch = advance(sampler, memory, alive, pm_run_now(run));
+    pm_run_cut_suspensions(run, index, memory->now);
     pm_page_totals(page, memory->now, totals);
+    pm_live_activity(page, alive, memory->now, &activity);
+    pm_activity_totals(&activity, totals);
 
     struct pm_position position = pm_page_position(page, memory->now);
     struct pm_region_sum overall = pm_region_sum_of(page, totals);
@@ -159,7 +164,7 @@ static json_t *sample_rank(struct pm_sampler *sampler, const struct pm_run *run,
     pm_merge_region(&sampler->whole_overall, &overall);
     pm_merge_region(&sampler->whole_recent, &recent);
     add_regions(sampler, page, totals, memory, stretch);
-    return json_pack(
+    json_t *row = json_pack(
         "{si so si ss ss? so sb so so so}", "rank", page->rank, "host", PM_VALUE_TEXT(page->host),
         "pid", page->pid, "state",
         finished ? "finished"
@@ -168,23 +173,23 @@ static json_t *sample_rank(struct pm_sampler *sampler, const struct pm_run *run,
         "call", in_call ? pm_call_name(position.call) : NULL, "call_s",
         pm_value_seconds(in_call ? (double)position.ticks * page->ns_per_tick * 1e-9 : NAN),
         "polling", in_call && position.polling, "useful_s", pm_value_seconds(overall.useful.sum),
-        "mpi_s", pm_value_seconds(overall.elapsed_sum - overall.useful.sum), "interval_useful",
-        pm_json_real(recent.elapsed_sum > 0 ? recent.useful.sum / recent.elapsed_sum : 0));
+        "mpi_s", pm_value_seconds(overall.mpi), "interval_useful",
+        pm_json_real(recent.elapsed_max > 0 ? recent.useful.sum / recent.elapsed_max : 0));
+    pm_outside_set(row, &overall.outside, 1);
+    pm_json_set(row, "interval",
+                json_pack("{so so}", "elapsed_s", pm_value_seconds(recent.elapsed_max), "useful_s",
+                          pm_value_seconds(recent.useful.sum)));
+    pm_outside_set(json_object_get(row, "interval"), &recent.outside, 1);
+    return row;
 }
 
 static json_t *render_regions(struct pm_region_sum *whole, struct pm_summary_regions *named)
 {
-    json_t *regions = json_array();
-
     for (uint32_t i = 0; i <= named->count; i++) {
-        struct pm_region_sum *sum = i ? &named->region[i - 1] : whole;
-
+        struct pm_region_sum *sum = i ? &named->region[i - 1].sum : whole;
         sum->node_max = sum->useful.sum / sum->useful.ranks;
-        json_array_append_new(
-            regions,
-            pm_render_region(sum, i ? PM_VALUE_TEXT(sum->name) : json_string("Global"), NAN));
     }
-    return regions;
+    return pm_render_regions(whole, named, NAN);
 }
 
 static json_t *sample_run(struct pm_sampler *sampler, const struct pm_run *run)

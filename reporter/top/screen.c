@@ -11,7 +11,10 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "reporter/report/json.h"
+#include "reporter/base/json.h"
+#include "reporter/report/report.h"
+#include "reporter/top/snapshot.h"
+#include "reporter/top/view.h"
 
 /* The other screen, without a cursor and without wrapping; and back. */
 #define ENTER_SCREEN "\033[?1049h\033[?25l\033[?7l"
@@ -36,11 +39,6 @@ static struct winsize terminal_size(void)
     if (size.ws_col > PM_CANVAS_WIDTH_MAX)
         size.ws_col = PM_CANVAS_WIDTH_MAX;
     return size;
-}
-
-int pm_screen_width(void)
-{
-    return terminal_size().ws_col;
 }
 
 static void enter(struct screen *screen)
@@ -185,7 +183,8 @@ static int watch_signals(void)
     return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-int pm_screen_run(struct pm_source *source, struct pm_view *view, struct pm_error *error)
+/* Runs until the user quits, a signal comes or the job ends, and then restores the terminal. */
+static int run_screen(struct pm_source *source, struct pm_view *view, struct pm_error *error)
 {
     static char frame[1 << 16]; /* a whole frame in one write does not flicker */
     struct screen screen = {.view = view};
@@ -216,4 +215,61 @@ int pm_screen_run(struct pm_source *source, struct pm_view *view, struct pm_erro
     json_decref(screen.snapshot);
     close(signals);
     return event == PM_SOURCE_FAILED ? -1 : 0;
+}
+
+static void print(enum pm_top_format format, struct pm_view *view, const json_t *snapshot)
+{
+    struct pm_canvas canvas = {
+        stdout, pm_text_style(stdout), terminal_size().ws_col, 0, SIZE_MAX, "\n", 0, 0};
+
+    view->all_regions = true;
+    if (format == PM_TOP_TEXT) {
+        pm_view_draw(&canvas, view, snapshot);
+    } else if (format == PM_TOP_PROMETHEUS) {
+        pm_snapshot_print_prometheus(stdout, snapshot);
+    } else {
+        char *text = pm_report_dump(snapshot);
+
+        fputs(text ? text : "", stdout);
+        free(text);
+    }
+}
+
+static int print_updates(struct pm_source *source, const struct pm_top *request,
+                         struct pm_view *view, struct pm_error *error)
+{
+    do {
+        json_t *snapshot;
+        enum pm_source_event event =
+            pm_source_wait(source, (const int[]){-1, -1}, &snapshot, error);
+
+        if (event == PM_SOURCE_ENDED)
+            return request->once ? pm_fail(error, "job %s has ended", view->job) : 0;
+        if (event != PM_SOURCE_SNAPSHOT)
+            return -1;
+        print(request->format, view, snapshot);
+        json_decref(snapshot);
+        if (fflush(stdout) != 0 || ferror(stdout))
+            return pm_fail(error, "cannot write: %m");
+    } while (!request->once);
+    return 0;
+}
+
+int pm_top_show(const struct pm_top *request, const struct pm_config *config,
+                struct pm_error *error)
+{
+    struct pm_source *source = pm_source_create(&request->source, error);
+    json_t *bands = config ? json_pack("{s{sf sf}}", "bands", "good", config->bands.good, "fair",
+                                       config->bands.fair)
+                           : NULL;
+    struct pm_view view = {.job = request->source.job, .bands = bands};
+    int status = -1;
+
+    if (source)
+        status = request->once || request->format != PM_TOP_TEXT
+                     ? print_updates(source, request, &view, error)
+                     : run_screen(source, &view, error);
+    pm_source_destroy(source);
+    json_decref(bands);
+    return status;
 }

@@ -4,7 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "reporter/util/install.h"
+#include "reporter/base/install.h"
+#include "reporter/base/layout.h"
+#include "reporter/delivery/job/record.h"
 
 /* Inside another allocation, srun and squeue would take its settings for options. */
 static void forget_slurm_options(void)
@@ -25,6 +27,7 @@ static void forget_slurm_options(void)
             entry++;
     }
     setenv("POPMETER", "off", 1);
+    setenv(PM_VIEWER_VARIABLE, "1", 1);
 }
 
 /* Takes a line of squeue's, such as "18 2 RUNNING 17+1". */
@@ -64,7 +67,7 @@ static int ask_squeue(const char *name, struct pm_slurm_job *job, struct pm_erro
 
     *job = (struct pm_slurm_job){0};
     if (pm_child_start(&squeue, "squeue", words, true, error) < 0)
-        return pm_fail(error, "--job needs Slurm: %s", error->text);
+        return pm_fail(error, "a running job is reached through Slurm: %s", error->text);
     while (status == 0 && fgets(line, sizeof line, squeue.output)) {
         line[strcspn(line, "\n")] = '\0';
         status = add_component(job, name, line, error);
@@ -104,7 +107,8 @@ int pm_slurm_job_start_feeds(const struct pm_slurm_job *job,
     const char *step = strchrnul(options->job, '.');
     const char *words[PM_COMPONENTS_MAX * WORDS_EACH], **word = words;
 
-    if (pm_install_path("popmeter-top", self, error) < 0)
+    /* srun passes the user's LD_LIBRARY_PATH on, and only the popmeter command is immune to it. */
+    if (pm_install_path(PM_COMMANDS_TO_BIN "/popmeter", self, error) < 0)
         return -1;
     snprintf(jobid, sizeof jobid, "--jobid=%lu", job->id);
     snprintf(watched, sizeof watched, "--job=%lu%.*s", job->id, (int)strcspn(step, "+"), step);
@@ -127,6 +131,7 @@ int pm_slurm_job_start_feeds(const struct pm_slurm_job *job,
                                     "--job-name=popmeter-top",
                                     jobid,
                                     self,
+                                    options->command ? options->command : "top",
                                     watched,
                                     components,
                                     first,

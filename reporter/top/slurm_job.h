@@ -2,7 +2,7 @@
 #ifndef PM_SLURM_JOB_H
 #define PM_SLURM_JOB_H
 
-#include "reporter/report/child.h"
+#include "reporter/base/child.h"
 #include "reporter/top/source.h"
 
 enum { PM_COMPONENTS_MAX = 128 }; /* Slurm's own limit */

@@ -1,32 +1,44 @@
 #include "reporter/top/snapshot.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "lib/model/clock.h"
-#include "reporter/report/merge_tables.h"
+#include "reporter/report/read.h"
+#include "reporter/report/render.h"
 #include "reporter/report/report.h"
 
 /* Shorter waits of all ranks at once are common in healthy runs. */
 static const double STALL_SECONDS = 2;
 
-/* The regions of all `parts`, from the object at `path` in each, or from the part itself. */
+static int whole_run_then_longest(const void *a, const void *b)
+{
+    int global = pm_json_text_is(*(json_t *const *)b, "name", "Global") -
+                 pm_json_text_is(*(json_t *const *)a, "name", "Global");
+
+    return global ? global : pm_json_compare_down(a, b, "elapsed_s", "name");
+}
+
+/* Merges the regions that each of the `parts` has at `path`. */
 static json_t *merged_regions(const json_t *parts, const char *path)
 {
-    json_t *tables = json_object(), *merged = json_object(), *part, *regions;
-    size_t index;
+    struct pm_summary_regions *named = calloc(1, sizeof *named);
+    struct pm_region_sum global = {0};
 
-    json_array_foreach(parts, index, part)
-        pm_table_merge_add(tables, path ? json_object_get(part, path) : part);
-    pm_table_merge_finish(tables, merged);
-    regions = json_incref(json_object_get(merged, "regions"));
-    json_decref(merged);
-    json_decref(tables);
+    if (!named)
+        return NULL;
+    for (size_t i = 0; i < json_array_size(parts); i++)
+        pm_read_regions(pm_json_get(json_array_get(parts, i), path), INT32_MAX, &global, named);
+    json_t *regions = pm_render_regions(&global, named, NAN);
+    pm_json_sort(regions, whole_run_then_longest);
+    free(named);
     return regions;
 }
 
 static json_t *regions_with_intervals(const json_t *parts)
 {
-    json_t *regions = merged_regions(parts, NULL), *recent = merged_regions(parts, "interval");
+    json_t *regions = merged_regions(parts, "regions"),
+           *recent = merged_regions(parts, "interval.regions");
     json_t *by_name = json_object(), *region;
     size_t index;
 

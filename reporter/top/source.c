@@ -1,35 +1,24 @@
 #include "reporter/top/source.h"
 
 #include <errno.h>
-#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/model/clock.h"
-#include "reporter/report/json.h"
+#include "reporter/base/json.h"
+#include "reporter/base/seconds.h"
 #include "reporter/top/remote.h"
 #include "reporter/top/sampler.h"
 #include "reporter/top/snapshot.h"
 
-/* How much later than its time a node's answer may be. The first waits for srun to start. */
-static const double FIRST_PATIENCE_S = 30, PATIENCE_S = 3;
+/* How late a node's answer may be. The first is longer, since srun has to start. */
+static const double FIRST_TIMEOUT_S = 30, TIMEOUT_S = 3;
 
 struct pm_source {
     struct pm_sampler *sampler; /* one of these two */
     struct pm_remote *remote;
     double interval, due;
 };
-
-static double now(void)
-{
-    return (double)pm_clock_ns(CLOCK_MONOTONIC) * 1e-9;
-}
-
-static int milliseconds_until(double time)
-{
-    return fmax(0, ceil(1e3 * (time - now())));
-}
 
 /* The first sample only starts the first interval, which an idle node need not wait for. */
 static int start_sampling(struct pm_source *source, const struct pm_source_options *options,
@@ -40,14 +29,14 @@ static int start_sampling(struct pm_source *source, const struct pm_source_optio
         return pm_fail(error, "out of memory");
 
     json_t *parts = pm_sampler_take(source->sampler);
-    source->due = now() + (json_array_size(parts) ? options->first_interval : 0);
+    source->due = pm_monotonic_seconds() + (json_array_size(parts) ? options->first_interval : 0);
     json_decref(parts);
     return 0;
 }
 
 static json_t *take_sample(struct pm_source *source)
 {
-    source->due = now() + source->interval;
+    source->due = pm_monotonic_seconds() + source->interval;
     return pm_sampler_take(source->sampler);
 }
 
@@ -60,7 +49,7 @@ struct pm_source *pm_source_create(const struct pm_source_options *options, stru
         return NULL;
     }
     source->interval = options->interval;
-    source->due = now() + options->first_interval + FIRST_PATIENCE_S;
+    source->due = pm_monotonic_seconds() + options->first_interval + FIRST_TIMEOUT_S;
     if (options->job ? (source->remote = pm_remote_start(options, error)) != NULL
                      : start_sampling(source, options, error) == 0)
         return source;
@@ -84,7 +73,7 @@ static json_t *take_snapshot(struct pm_source *source)
     json_t *snapshot = pm_snapshot_create(parts);
 
     if (source->remote) {
-        source->due = now() + source->interval + PATIENCE_S;
+        source->due = pm_monotonic_seconds() + source->interval + TIMEOUT_S;
         pm_json_set(snapshot, "silent_nodes", json_integer(silent));
     }
     json_decref(parts);
@@ -100,7 +89,7 @@ enum pm_source_event pm_source_wait(struct pm_source *source, const int descript
         {source->remote ? pm_remote_descriptor(source->remote) : -1, POLLIN, 0}};
 
     do {
-        if (poll(watched, 3, milliseconds_until(source->due)) < 0 && errno != EINTR)
+        if (poll(watched, 3, pm_milliseconds_until(source->due)) < 0 && errno != EINTR)
             return pm_fail(error, "cannot wait: %m");
         if (watched[0].revents || watched[1].revents)
             return PM_SOURCE_READABLE;
@@ -108,7 +97,8 @@ enum pm_source_event pm_source_wait(struct pm_source *source, const int descript
         int status = watched[2].revents ? pm_remote_read(source->remote, error) : 1;
         if (status <= 0)
             return status < 0 ? PM_SOURCE_FAILED : PM_SOURCE_ENDED;
-    } while (now() < source->due && !(source->remote && pm_remote_all_answered(source->remote)));
+    } while (pm_monotonic_seconds() < source->due &&
+             !(source->remote && pm_remote_all_answered(source->remote)));
     *snapshot = take_snapshot(source);
     return PM_SOURCE_SNAPSHOT;
 }
@@ -119,8 +109,8 @@ int pm_source_feed(const struct pm_source_options *options, struct pm_error *err
     struct pollfd input = {STDIN_FILENO, POLLIN, 0};
     int status = start_sampling(&source, options, error);
 
-    /* Nothing is ever sent to it, so it is readable only once the viewer has gone. */
-    while (status == 0 && poll(&input, 1, milliseconds_until(source.due)) <= 0) {
+    /* Nothing is written to stdin, so it becomes readable only when the viewer has gone. */
+    while (status == 0 && poll(&input, 1, pm_milliseconds_until(source.due)) <= 0) {
         json_t *parts = take_sample(&source);
 
         status = pm_remote_send(stdout, parts, error);

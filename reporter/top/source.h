@@ -4,11 +4,12 @@
 
 #include <jansson.h>
 
-#include "reporter/util/error.h"
+#include "reporter/base/error.h"
 
 struct pm_source;
 
 struct pm_source_options {
+    const char *command;             /* of popmeter, that runs on each node; NULL for "top" */
     const char *job;                 /* ID or ID.STEP; NULL for this node */
     int components;                  /* on a node: how many ids, from that one on, the job has */
     const char *page_dir;            /* NULL for the default */
@@ -20,9 +21,9 @@ void pm_source_destroy(struct pm_source *source);
 
 enum pm_source_event {
     PM_SOURCE_FAILED = -1,
-    PM_SOURCE_SNAPSHOT, /* which the caller owns */
-    PM_SOURCE_READABLE, /* one of the caller's descriptors is */
-    PM_SOURCE_ENDED,    /* the job has */
+    PM_SOURCE_SNAPSHOT, /* a snapshot, which the caller owns */
+    PM_SOURCE_READABLE, /* one of the caller's descriptors is readable */
+    PM_SOURCE_ENDED,    /* the job has ended */
 };
 
 /* Waits for the next snapshot, or for one of two descriptors, each of which may be -1. */

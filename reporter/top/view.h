@@ -9,7 +9,7 @@
 enum pm_rank_order { PM_BY_RANK, PM_BY_BUSIEST, PM_BY_LONGEST_CALL, PM_RANK_ORDERS };
 
 struct pm_view {
-    const char *job;     /* that was asked for; NULL for this node's runs */
+    const char *job;     /* the id given with --job; NULL for this node's runs */
     const json_t *bands; /* an object with a report's "bands" */
     enum pm_rank_order order;
     bool all_regions;
@@ -17,8 +17,8 @@ struct pm_view {
 
 void pm_view_draw(struct pm_canvas *canvas, const struct pm_view *view, const json_t *snapshot);
 
-/* The parts of that with one run's ranks. Only a crowded run has a map. */
-bool pm_view_is_crowded(const json_t *run);
+/* The ranks of one run: a bar for each, and first a map if there are too many to see at once. */
+bool pm_view_has_many_ranks(const json_t *run);
 void pm_view_draw_map(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run);
 void pm_view_draw_bars(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run);
 

@@ -1,18 +1,45 @@
 /* The ranks of a run: a map with one character for each, and a bar for each. */
 #include <math.h>
 
-#include "reporter/report/report.h"
+#include "reporter/analysis/losses.h"
+#include "reporter/analysis/rating.h"
+#include "reporter/report/outside.h"
 #include "reporter/top/view.h"
 
 enum { FEW_RANKS = 12, MAP_LINES = 8, CELL_WIDTH = 58, CELL_GAP = 3, PLACE_WIDTH = 30 };
 
-/* Over the last interval, or since the start if there has been none. */
+/* A rank's share of useful work in the last interval, or of the whole run before the first
+ * interval. */
 static double useful_share(const json_t *row)
 {
-    double useful = pm_json_number(row, "useful_s");
+    const json_t *interval = json_object_get(row, "interval");
+    double useful = pm_json_number(row, "useful_s"),
+           elapsed = pm_json_number(interval, "elapsed_s");
 
+    if (elapsed > 0)
+        return pm_outside_work(interval, pm_json_number(interval, "useful_s")) / elapsed;
     return pm_json_number_or(row, "interval_useful",
-                             useful / (useful + pm_json_number(row, "mpi_s")));
+                             pm_outside_work(row, useful) /
+                                 (useful + pm_json_number(row, "mpi_s")));
+}
+
+/* What took most of a rank's time outside MPI in the last interval. */
+static const char *outside_mpi(const json_t *row)
+{
+    static const char *const stalls[PM_STALLS] = {[PM_LOSS_CORE] = "waiting for a core",
+                                                  [PM_LOSS_SLEEP] = "sleeping",
+                                                  [PM_LOSS_FILE_IO] = "file I/O"};
+    const json_t *interval = json_object_get(row, "interval");
+    double most = pm_outside_work(interval, pm_json_number(interval, "useful_s"));
+    const char *word = "working";
+
+    for (int stall = 0; stall < PM_STALLS; stall++) {
+        if (pm_stall_seconds(interval, stall) > most) {
+            most = pm_stall_seconds(interval, stall);
+            word = stalls[stall];
+        }
+    }
+    return word;
 }
 
 /* One character for `count` ranks from `first` on. The busiest stands for them, since the others
@@ -40,7 +67,7 @@ static int rank_digits(const json_t *run)
     return fmax(4, floor(log10(pm_json_number(run, "ranks"))) + 1);
 }
 
-bool pm_view_is_crowded(const json_t *run)
+bool pm_view_has_many_ranks(const json_t *run)
 {
     return json_array_size(json_object_get(run, "per_rank")) > FEW_RANKS;
 }
@@ -86,10 +113,10 @@ static void draw_place(struct pm_canvas *canvas, const json_t *row, int width)
         snprintf(name, sizeof name, "ended %s%s", call ? "in " : "", call ? call : "outside MPI");
         pm_canvas_put(canvas, "poor", "%s", pm_text_fit(name, width).text);
     } else if (!call) {
-        pm_canvas_put(canvas, "dim", "%s", pm_text_fit("working", width).text);
+        pm_canvas_put(canvas, "dim", "%s", pm_text_fit(outside_mpi(row), width).text);
     } else {
         snprintf(name, sizeof name, "%s%s", call, pm_json_is_true(row, "polling") ? " loop" : "");
-        /* Every name starts with "MPI_", so that goes first. */
+        /* A name that is too long loses its "MPI_" first. */
         bool shorten = pm_text_width(name) > name_width && pm_text_width(name) > 4;
         pm_canvas_put(canvas, seconds >= 1 ? "bold" : NULL, "%s %s",
                       pm_text_fit(name + 4 * shorten, fmax(4, name_width)).text, duration.text);
@@ -155,7 +182,8 @@ void pm_view_draw_bars(struct pm_canvas *canvas, const struct pm_view *view, con
 {
     json_t *ranks = json_copy(json_object_get(run, "per_rank"));
     size_t size = json_array_size(ranks);
-    int across = !pm_view_is_crowded(run) ? 1 : fmax(1, floor(canvas->width / (double)CELL_WIDTH));
+    int across =
+        !pm_view_has_many_ranks(run) ? 1 : fmax(1, floor(canvas->width / (double)CELL_WIDTH));
     int pitch = (canvas->width + CELL_GAP) / across;
     struct cell cell = cell_for(run, pitch - CELL_GAP);
 

@@ -61,7 +61,7 @@ static int read_header(const char *path, struct pm_trace_header *header, struct 
     return 1;
 }
 
-/* By the time that the run started, which copying a folder does not change. */
+/* Finds the latest run by the start time in its headers, since copying changes files' times. */
 static int find_latest(const char *raw, char run[NAME_MAX + 1], struct pm_error *error)
 {
     struct dirent **entries;
@@ -125,7 +125,7 @@ static int compare_rows(const void *left, const void *right)
     return a->rank != b->rank ? a->rank - b->rank : a->thread - b->thread;
 }
 
-/* Viewers want a place for every rank, and for every thread up to its last. */
+/* Adds an empty row for each missing rank and thread, because viewers expect no gaps. */
 static int fill_gaps(struct pm_archive *archive, struct pm_error *error)
 {
     size_t found = archive->rows.count, next = 0;
@@ -221,8 +221,8 @@ void pm_archive_close(struct pm_archive *archive)
     pm_map_clear(&archive->site_of);
     pm_map_clear(&archive->region_of);
     pm_map_clear(&archive->views);
-    if (archive->fates)
-        fclose(archive->fates);
+    if (archive->outcomes)
+        fclose(archive->outcomes);
     free(archive);
 }
 

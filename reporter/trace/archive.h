@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "lib/model/calls.h"
+#include "lib/model/map.h"
 #include "lib/trace/format.h"
-#include "lib/trace/map.h"
 #include "reporter/trace/memory.h"
 
 enum { PM_CLOCK_SEGMENTS = 16 };
@@ -18,9 +18,9 @@ struct pm_row {
     uint64_t size;
     struct pm_trace_header header;
     int node;
-    uint64_t last_tick;  /* of its records */
-    uint64_t first_fate; /* where its requests start in the archive's `fates` */
-    bool cancels;        /* one of its requests was cancelled */
+    uint64_t last_tick;     /* of its records */
+    uint64_t first_outcome; /* where its requests start in the archive's `outcomes` */
+    bool cancels;           /* one of its requests was cancelled */
     bool damaged;
 };
 
@@ -59,9 +59,10 @@ struct pm_view {
     int side, rank; /* its group, and its rank there */
 };
 
-/* What became of a request that its start does not tell. */
-struct pm_fate {
-    enum { PM_FATE_UNKNOWN, PM_FATE_MATCHED, PM_FATE_CANCELLED } kind;
+/* What only the completion of a request tells: whom a wildcard matched, or that it was
+ * cancelled. */
+struct pm_request_outcome {
+    enum { PM_REQUEST_UNKNOWN, PM_REQUEST_MATCHED, PM_REQUEST_CANCELLED } kind;
     uint32_t peer, tag;
 };
 
@@ -79,6 +80,7 @@ struct pm_archive {
     int64_t clock_error;  /* ns between nodes; -1 if unknown */
     bool clocks_compared; /* by barriers */
     uint64_t events;      /* calls, regions and messages; known after a replay */
+    uint64_t records;     /* every pm_event of a replay; likewise */
 
     PM_LIST(struct pm_name) names;
     PM_LIST(struct pm_call_site) sites;
@@ -87,7 +89,7 @@ struct pm_archive {
     struct pm_map site_of;   /* uint32_t, by row and slot */
     struct pm_map region_of; /* uint32_t, a name, by row and index */
     struct pm_map views;     /* by rank and serial */
-    FILE *fates;
+    FILE *outcomes;
 };
 
 /* Finds the streams under `folder`/raw: those of `launch`, or of the latest run for NULL. It saves
@@ -95,10 +97,11 @@ struct pm_archive {
 struct pm_archive *pm_archive_open(const char *folder, const char *launch, struct pm_error *error);
 void pm_archive_close(struct pm_archive *archive);
 
-/* Reads all streams once, for their definitions and the fates of requests. */
+/* Reads all streams once, for their definitions and the outcomes of requests. */
 int pm_archive_survey(struct pm_archive *archive, struct pm_error *error);
 
-struct pm_fate pm_archive_fate(const struct pm_archive *archive, int rank, uint64_t request);
+struct pm_request_outcome pm_archive_outcome(const struct pm_archive *archive, int rank,
+                                             uint64_t request);
 
 /* Why the trace is not whole, for a person. False if it is. */
 bool pm_archive_is_truncated(const struct pm_archive *archive, struct pm_error *reason);

@@ -1,60 +1,43 @@
 /* popmeter-trace --json prints the report's "trace" twice: after the replay, and again after the
  * conversion. So a time limit that ends the conversion does not cost the replay's results. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
-#include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/model/clock.h"
+#include "reporter/base/child.h"
+#include "reporter/base/file.h"
+#include "reporter/base/install.h"
+#include "reporter/base/seconds.h"
+#include "reporter/base/text.h"
 #include "reporter/report/report.h"
 #include "reporter/trace/trace.h"
-#include "reporter/util/file.h"
-#include "reporter/util/install.h"
 
-/* Returns the descriptor of its output. */
-static int start(const char *dir, const char *run, pid_t *child, struct pm_error *error)
+/* What a job's end may write for viewers. A raw trace grows about thirtyfold in all formats. */
+enum { ROOM_MIB = 256 };
+
+static int start(struct pm_child *child, const char *dir, const char *run, struct pm_error *error)
 {
-    char program[PATH_MAX];
-    char *argv[] = {program, "--json", "--run", (char *)run, "--", (char *)dir, NULL};
-    posix_spawn_file_actions_t actions;
-    int ends[2];
+    char program[PATH_MAX], room[32];
+    const char *words[] = {program, "--json", room, "--run", run, "--", dir, NULL};
 
+    snprintf(room, sizeof room, "--room=%d", ROOM_MIB << 20);
     if (pm_install_path("popmeter-trace", program, error) < 0)
         return -1;
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return pm_fail(error, "%m");
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    int failure = posix_spawn(child, program, &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (!failure)
-        return ends[0];
-    close(ends[0]);
-    return pm_fail(error, "%s: %s", program, strerror(failure));
+    return pm_child_start_own(child, program, words, error);
 }
 
-/* False if the time ran out. */
-static bool copy_until(int from, FILE *to, double seconds)
+/* Copies to the end of the input. False if the deadline came first. */
+static bool copy_until(int from, FILE *to, double deadline)
 {
-    int64_t started = pm_clock_ns(CLOCK_MONOTONIC);
     char bytes[4096];
+    ssize_t count;
 
-    while ((double)(pm_clock_ns(CLOCK_MONOTONIC) - started) * 1e-9 < seconds) {
-        if (poll(&(struct pollfd){from, POLLIN, 0}, 1, 100) <= 0)
-            continue;
-        ssize_t count = read(from, bytes, sizeof bytes);
-        if (count <= 0)
-            return true;
+    while ((count = pm_read_until(from, bytes, sizeof bytes, deadline)) > 0)
         fwrite(bytes, 1, count, to);
-    }
-    return false;
+    return count == 0;
 }
 
 static json_t *last_line(char *text)
@@ -76,25 +59,28 @@ static json_t *convert(const char *dir, const char *run, double seconds)
     struct pm_error error;
     char *text = NULL;
     size_t size;
-    pid_t child = -1;
-    int status = 0, fd = start(dir, run, &child, &error);
+    struct pm_child child;
 
-    if (fd < 0) {
+    if (start(&child, dir, run, &error) < 0) {
         pm_warn("the trace in %s is not converted: %s", dir, error.text);
         return NULL;
     }
     FILE *output = open_memstream(&text, &size);
-    bool ended = output && copy_until(fd, output, seconds);
+    bool ended =
+        output && copy_until(fileno(child.output), output, pm_monotonic_seconds() + seconds);
     if (!ended)
-        kill(child, SIGKILL);
-    close(fd);
-    waitpid(child, &status, 0);
-    /* Of any other failure it has told itself. */
-    if (!ended || WIFSIGNALED(status))
+        kill(child.pid, SIGKILL);
+    /* Unless a signal has ended it, it has printed its own message for a failure. */
+    if (pm_child_finish(&child) > 128 || !ended)
         pm_warn("the trace was not converted to its end; to finish, run: popmeter trace %s", dir);
     if (output)
         fclose(output);
     json_t *trace = last_line(text);
+    char *command = pm_trace_command_for_omitted(trace);
+    if (command)
+        pm_warn("the trace needs more than %d MiB in all formats; for the rest, run: %s", ROOM_MIB,
+                command);
+    free(command);
     free(text);
     return trace;
 }
@@ -138,4 +124,35 @@ void pm_trace_attach(json_t *report, const char *dir, uint64_t launch, double se
         trace = json_pack("{ss ss ss}", "directory", dir, "run", run, "status", "unconverted");
     if (trace)
         pm_trace_set(report, trace);
+}
+
+static void put_shell_word(FILE *out, const char *word)
+{
+    bool is_plain = !strpbrk(word, " !\"#$&'()*;<>?[\\]^`{|}~");
+
+    fputs(is_plain ? " " : " '", out);
+    for (; *word; word++)
+        fprintf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
+    fputs(is_plain ? "" : "'", out);
+}
+
+char *pm_trace_command_for_omitted(const json_t *trace)
+{
+    const json_t *omitted = pm_json_get(trace, "omitted");
+    char *command = NULL;
+    size_t size;
+    FILE *out = json_array_size(omitted) ? open_memstream(&command, &size) : NULL;
+
+    if (!out)
+        return NULL;
+    fputs("popmeter trace --format", out);
+    for (size_t i = 0; i < json_array_size(omitted); i++)
+        if (json_is_string(json_array_get(omitted, i)))
+            fprintf(out, "%c%s", i ? ',' : ' ',
+                    pm_text_fit(json_string_value(json_array_get(omitted, i)), 40).text);
+    fputs(" --run", out);
+    put_shell_word(out, pm_text_fit(pm_json_text_or(trace, "run", "NAME"), 64).text);
+    put_shell_word(out, pm_text_fit(pm_json_text_or(trace, "directory", "DIR"), 1000).text);
+    fclose(out);
+    return command;
 }

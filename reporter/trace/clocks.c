@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-/* Over less, the monitor's own estimate of the tick is better than two readings of the clock. */
+/* The shortest span over which two clock readings give the tick's length better than the
+ * monitor. */
 static const int64_t BASELINE_NS = 20000000;
 
 enum { SWEEPS = 64 }; /* drift within a segment can make its constraints contradict each other */
@@ -194,8 +195,7 @@ void pm_clocks_correct(struct pm_archive *archive, struct pm_map *precedences)
     int64_t *shifts = PM_NEW(int64_t, archive->nodes.count);
     int64_t(*found)[PM_CLOCK_SEGMENTS] = pm_must(calloc(archive->nodes.count, sizeof *found));
 
-    /* Without barriers, a steady offset that suits all messages is nearer than each segment's own.
-     */
+    /* Without barriers, start from one offset for the whole run, if one suits all messages. */
     if (!archive->clocks_compared && !satisfy(precedences, -1, shifts))
         memset(shifts, 0, archive->nodes.count * sizeof *shifts);
     /* From the end, where the barriers were. Each segment starts from the one after it. */

@@ -14,8 +14,9 @@ struct pm_arrival {
     int64_t time, ideal;
 };
 
-/* Messages that lack a side: all of them their send, or all their receive. A probe may have added
- * a last one that lacks both. An empty channel is removed. */
+/* The unmatched messages of one sender, receiver, communicator and tag, in order. Either all lack
+ * their send or all lack their receive, but a probe may have added a last one that lacks both. An
+ * empty channel is removed. */
 struct pm_channel {
     struct pm_message *first, *last;
 };
@@ -23,12 +24,12 @@ struct pm_channel {
 /* One rank's part of a message or collective, from its start until a call completes it. */
 struct pm_part {
     enum { PM_SENDING, PM_RECEIVING, PM_PROBING, PM_JOINING, PM_CANCELLED } role;
-    struct pm_message *message;     /* NULL if nothing is known of it */
-    struct pm_gathering *gathering; /* for PM_JOINING */
-    struct pm_event event;          /* to be emitted on completion */
-    bool abandoned;                 /* its request was freed, so nobody waits */
-    bool certain;                   /* a collective that all members must have entered */
-    int member, root;               /* places in the gathering; -1 for no root */
+    struct pm_message *message;       /* NULL if nothing is known of it */
+    struct pm_collective *collective; /* for PM_JOINING */
+    struct pm_event event;            /* to be emitted on completion */
+    bool abandoned;                   /* its request was freed, so nobody waits */
+    bool synchronizes;                /* no member can leave before all have entered */
+    int member, root;                 /* places in the collective; -1 for no root */
     PM_LIST(int) neighbors;
 };
 
@@ -45,9 +46,10 @@ struct pm_step {
 struct pm_open_region {
     uint32_t name;
     int64_t since;
-    bool closed; /* but not yet shown to be */
+    bool closed; /* but its LEAVE has not been emitted yet */
 };
 
+/* The replay of one thread. */
 struct pm_player {
     int row, rank, node;
     struct pm_reader reader;
@@ -65,10 +67,11 @@ struct pm_engine {
     struct pm_findings findings;
     struct pm_player *players; /* by row */
     int *playing;              /* by rank: its threads that have not ended */
-    struct pm_heap agenda;
-    int64_t slack;    /* how far the clocks of two ranks may be apart */
-    int64_t patience; /* how long past a call's return to wait for what must have come before */
-    struct pm_map requests, channels, gatherings;
+    struct pm_heap queue;
+    int64_t slack; /* how far the clocks of two ranks may be apart */
+    int64_t
+        timeout; /* ns past a call's return to wait for its cause, which a skewed clock delays */
+    struct pm_map requests, channels, collectives;
 };
 
 static inline int64_t pm_later(int64_t a, int64_t b)
@@ -89,12 +92,12 @@ void pm_read_step(const struct pm_archive *archive, struct pm_player *p);
 void pm_switch_region(struct pm_engine *e, struct pm_player *p, const struct pm_record *record);
 void pm_settle_regions(struct pm_engine *e, struct pm_player *p);
 
-/* messages.c and collectives.c have the same four steps for a part. Begin returns false if the
- * record cannot be followed. Patience is how long to wait for the other side: negative if there is
- * no need. Finish moves the player's clocks. Release lets go of the part in any state. */
+/* messages.c and collectives.c each take a part through four steps. Begin returns false if the
+ * record cannot be followed. Timeout gives the ns to wait for the other side, or -1 if there is no
+ * need. Finish moves the player's clocks. Release frees the part, in any state. */
 bool pm_message_begin(struct pm_engine *e, const struct pm_arrival *arrival,
                       const struct pm_record *record, struct pm_part *part);
-int64_t pm_message_patience(const struct pm_engine *e, const struct pm_part *part);
+int64_t pm_message_timeout(const struct pm_engine *e, const struct pm_part *part);
 void pm_message_finish(struct pm_engine *e, struct pm_player *p, struct pm_part *part,
                        struct pm_arrival *last_sender);
 void pm_message_release(struct pm_part *part);
@@ -102,9 +105,9 @@ void pm_channels_clear(struct pm_engine *e);
 
 bool pm_collective_begin(struct pm_engine *e, const struct pm_arrival *arrival,
                          const struct pm_record *record, uint64_t bytes, struct pm_part *part);
-int64_t pm_collective_patience(const struct pm_engine *e, const struct pm_part *part);
+int64_t pm_collective_timeout(const struct pm_engine *e, const struct pm_part *part);
 void pm_collective_finish(struct pm_engine *e, struct pm_player *p, const struct pm_part *part);
 void pm_collective_release(struct pm_engine *e, struct pm_part *part);
-void pm_gatherings_clear(struct pm_engine *e);
+void pm_collectives_clear(struct pm_engine *e);
 
 #endif

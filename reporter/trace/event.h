@@ -29,6 +29,7 @@ struct pm_event {
     uint64_t bytes, request;
     int32_t row, sender; /* rows; -1 for no sender */
     uint32_t name, comm;
+    uint32_t site; /* of a call that is left, plus one; else 0 */
     int32_t peer, tag;
     uint8_t type, operation;
     bool cut;
@@ -38,6 +39,8 @@ struct pm_event {
 struct pm_format {
     const char *name;     /* for --format */
     const char *files[4]; /* the first is the one to open; ends with NULL */
+    /* An estimate of the most that writing takes on disk, scratch files included. */
+    uint64_t (*disk_bytes)(const struct pm_archive *archive);
     void *(*open)(const struct pm_archive *archive);
     void (*write)(void *writer, const struct pm_event *event);
     /* Frees the writer, and reports whatever has failed since `open`. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "reporter/util/error.h"
+#include "reporter/base/error.h"
 
 static inline void *pm_must(void *memory)
 {

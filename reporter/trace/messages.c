@@ -2,23 +2,23 @@
  * send meets the n-th receive that is posted. */
 #include "reporter/trace/engine.h"
 
-/* MPI libraries send small messages at once, and hold large ones until the receive is posted.
- * Where the line is depends on the library and the network. Between these sizes, a send is taken to
- * have been held only if the receive was posted while the sender stood in its last call. */
-enum { NEVER_HELD_BYTES = 4 << 10, ALWAYS_HELD_BYTES = 64 << 10 };
+/* MPI libraries send small messages eagerly, and large ones only once the receive is posted
+ * (rendezvous). The limit depends on the library and the network. Between these sizes a send counts
+ * as a rendezvous only if the receive was posted during the call that completed it. */
+enum { EAGER_BYTES = 4 << 10, RENDEZVOUS_BYTES = 64 << 10 };
 
 struct pm_message {
     struct pm_arrival sent, posted;
     uint64_t bytes;
     enum pm_send_mode mode;
     int from, to; /* world ranks */
-    int holders;
+    int references;
     struct pm_message *next;
 };
 
 static void drop(struct pm_message *message)
 {
-    if (message && --message->holders == 0)
+    if (message && --message->references == 0)
         free(message);
 }
 
@@ -32,7 +32,7 @@ static struct pm_message *claim(struct pm_channel *channel, bool sending)
     if (last && !sending && !last->posted.happened)
         return last;
     struct pm_message *message = pm_must(calloc(1, sizeof *message));
-    message->holders = 1;
+    message->references = 1;
     *(last ? &last->next : &channel->first) = message;
     return channel->last = message;
 }
@@ -66,11 +66,11 @@ bool pm_message_begin(struct pm_engine *e, const struct pm_arrival *arrival,
     part->role = sending ? PM_SENDING : probing ? PM_PROBING : PM_RECEIVING;
     part->event = (struct pm_event){.request = request, .posted = arrival->time, .sender = -1};
     if (request && (record->type == PM_RECORD_POST_ANY || archive->rows.at[p->row].cancels)) {
-        struct pm_fate fate = pm_archive_fate(archive, p->rank, request);
-        if (fate.kind == PM_FATE_MATCHED) {
-            peer = fate.peer;
-            tag = fate.tag;
-        } else if (fate.kind == PM_FATE_CANCELLED) {
+        struct pm_request_outcome outcome = pm_archive_outcome(archive, p->rank, request);
+        if (outcome.kind == PM_REQUEST_MATCHED) {
+            peer = outcome.peer;
+            tag = outcome.tag;
+        } else if (outcome.kind == PM_REQUEST_CANCELLED) {
             part->role = PM_CANCELLED;
         } else if (record->type == PM_RECORD_POST_ANY) {
             return false;
@@ -94,7 +94,7 @@ bool pm_message_begin(struct pm_engine *e, const struct pm_arrival *arrival,
     struct pm_channel *channel = pm_must(
         pm_map_put(&e->channels, (uint64_t)view->comm << 32 | tag, (uint64_t)from << 32 | to));
     struct pm_message *message = part->message = claim(channel, sending);
-    message->holders++;
+    message->references++;
     message->from = from;
     message->to = to;
     if (sending) {
@@ -109,29 +109,29 @@ bool pm_message_begin(struct pm_engine *e, const struct pm_arrival *arrival,
     return true;
 }
 
-int64_t pm_message_patience(const struct pm_engine *e, const struct pm_part *part)
+int64_t pm_message_timeout(const struct pm_engine *e, const struct pm_part *part)
 {
     const struct pm_message *m = part->message;
 
     if (!m)
         return -1;
     if (part->role != PM_SENDING)
-        return !m->sent.happened && e->playing[m->from] ? e->patience : -1;
+        return !m->sent.happened && e->playing[m->from] ? e->timeout : -1;
     if (m->posted.happened || !e->playing[m->to])
         return -1;
     if (m->mode == PM_SEND_SYNCHRONOUS)
-        return e->patience;
-    return m->mode == PM_SEND_STANDARD && m->bytes >= NEVER_HELD_BYTES ? e->slack : -1;
+        return e->timeout;
+    return m->mode == PM_SEND_STANDARD && m->bytes >= EAGER_BYTES ? e->slack : -1;
 }
 
-static bool was_held(const struct pm_engine *e, const struct pm_step *step,
-                     const struct pm_message *m)
+static bool was_rendezvous(const struct pm_engine *e, const struct pm_step *step,
+                           const struct pm_message *m)
 {
     if (!m->posted.happened || m->mode != PM_SEND_STANDARD)
         return m->posted.happened && m->mode == PM_SEND_SYNCHRONOUS;
-    if (m->bytes < NEVER_HELD_BYTES || m->posted.time > step->left + e->slack)
+    if (m->bytes < EAGER_BYTES || m->posted.time > step->left + e->slack)
         return false;
-    return m->bytes >= ALWAYS_HELD_BYTES || m->posted.time >= step->time;
+    return m->bytes >= RENDEZVOUS_BYTES || m->posted.time >= step->time;
 }
 
 void pm_message_finish(struct pm_engine *e, struct pm_player *p, struct pm_part *part,
@@ -145,7 +145,7 @@ void pm_message_finish(struct pm_engine *e, struct pm_player *p, struct pm_part 
     }
     if (part->role == PM_SENDING) {
         part->event.type = PM_EVENT_SENT;
-        if (!part->abandoned && was_held(e, &p->step, m))
+        if (!part->abandoned && was_rendezvous(e, &p->step, m))
             p->ideal = pm_later(p->ideal, m->posted.ideal);
         return;
     }

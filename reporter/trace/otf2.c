@@ -225,5 +225,14 @@ static int close_writer(void *writer, struct pm_error *error)
     return status;
 }
 
-const struct pm_format pm_otf2_format = {
-    "otf2", {"trace.otf2", "trace.def", "trace"}, open_writer, write_event, close_writer};
+static uint64_t disk_bytes(const struct pm_archive *archive)
+{
+    enum { RECORD_BYTES = 20 };
+
+    return pm_sorter_disk_bytes(sizeof(struct pm_event), archive->records) +
+           RECORD_BYTES * archive->records;
+}
+
+const struct pm_format pm_otf2_format = {"otf2",      {"trace.otf2", "trace.def", "trace"},
+                                         disk_bytes,  open_writer,
+                                         write_event, close_writer};

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "reporter/util/error.h"
+#include "reporter/base/error.h"
 
 struct pm_output {
     const char *name;

@@ -269,5 +269,14 @@ static int close_writer(void *writer, struct pm_error *error)
     return status;
 }
 
-const struct pm_format pm_paraver_format = {
-    "paraver", {"trace.prv", "trace.pcf", "trace.row"}, open_writer, write_event, close_writer};
+static uint64_t disk_bytes(const struct pm_archive *archive)
+{
+    enum { LINES_PER_RECORD = 2, LINE_BYTES = 40 };
+    uint64_t lines = LINES_PER_RECORD * archive->records;
+
+    return pm_sorter_disk_bytes(sizeof(struct line), lines) + LINE_BYTES * lines;
+}
+
+const struct pm_format pm_paraver_format = {"paraver",   {"trace.prv", "trace.pcf", "trace.row"},
+                                            disk_bytes,  open_writer,
+                                            write_event, close_writer};

@@ -140,5 +140,12 @@ static int close_writer(void *writer, struct pm_error *error)
     return status;
 }
 
-const struct pm_format pm_perfetto_format = {
-    "perfetto", {"trace.json"}, open_writer, write_event, close_writer};
+static uint64_t disk_bytes(const struct pm_archive *archive)
+{
+    enum { EVENT_BYTES = 150 }; /* a call takes about 100, and a message 200 */
+
+    return EVENT_BYTES * archive->events;
+}
+
+const struct pm_format pm_perfetto_format = {"perfetto",  {"trace.json"}, disk_bytes,
+                                             open_writer, write_event,    close_writer};

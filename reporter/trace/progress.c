@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "lib/model/clock.h"
+#include "reporter/base/seconds.h"
 
 static const double TERMINAL_EVERY_S = 0.1, LOG_EVERY_S = 5;
 
@@ -13,30 +13,25 @@ static bool terminal;
 static const char *step;
 static uint64_t done, units_in_all;
 
-static double now(void)
-{
-    return (double)pm_clock_ns(CLOCK_MONOTONIC) * 1e-9;
-}
-
 static void draw(bool last)
 {
     int percent = last || done >= units_in_all ? 100 : (int)(100 * done / units_in_all);
 
     fprintf(stderr, "%spopmeter trace: %-28s %3d%%%s", terminal ? "\r" : "", step, percent,
             last || !terminal ? "\n" : "");
-    due = now() + (terminal ? TERMINAL_EVERY_S : LOG_EVERY_S);
+    due = pm_monotonic_seconds() + (terminal ? TERMINAL_EVERY_S : LOG_EVERY_S);
 }
 
 void pm_progress_show(double after_seconds)
 {
     terminal = isatty(STDERR_FILENO);
-    shown_from = now() + after_seconds;
+    shown_from = pm_monotonic_seconds() + after_seconds;
     due = shown_from + (terminal ? 0 : LOG_EVERY_S);
 }
 
 void pm_progress_step(const char *what, uint64_t total)
 {
-    if (step && now() >= shown_from)
+    if (step && pm_monotonic_seconds() >= shown_from)
         draw(true);
     step = what;
     done = 0;
@@ -46,6 +41,6 @@ void pm_progress_step(const char *what, uint64_t total)
 void pm_progress_add(uint64_t units)
 {
     done += units;
-    if (step && now() >= due)
+    if (step && pm_monotonic_seconds() >= due)
         draw(false);
 }

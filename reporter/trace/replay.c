@@ -3,25 +3,26 @@
 #include "reporter/trace/clocks.h"
 #include "reporter/trace/engine.h"
 
-static const int64_t NODE_SLACK_NS = 100000, NODE_PATIENCE_NS = 20000000;
+static const int64_t NODE_SLACK_NS = 100000, NODE_TIMEOUT_NS = 20000000;
 static const int64_t FOR_EVER_NS = INT64_C(1) << 58;
 
 void pm_emit(struct pm_engine *e, struct pm_player *p, struct pm_event event)
 {
     event.time = p->now;
     event.row = p->row;
+    e->findings.records++;
     e->findings.events +=
         event.type == PM_EVENT_LEAVE || (event.type == PM_EVENT_RECEIVE && event.sender >= 0);
     e->findings.duration = pm_later(e->findings.duration, p->now);
-    if (e->listener.hear)
-        e->listener.hear(e->listener.context, &event);
+    if (e->listener.on_event)
+        e->listener.on_event(e->listener.context, &event);
 }
 
 void pm_wake(struct pm_engine *e, int rank)
 {
     for (int row = e->archive->first_rows[rank]; row < e->archive->first_rows[rank + 1]; row++)
         if (e->players[row].waiting)
-            pm_heap_set(&e->agenda, row, e->players[row].step.left);
+            pm_heap_set(&e->queue, row, e->players[row].step.left);
 }
 
 void pm_note_precedence(struct pm_engine *e, const struct pm_arrival *cause,
@@ -58,7 +59,7 @@ static void begin_part(struct pm_engine *e, struct pm_player *p, size_t index)
     struct pm_arrival arrival = {true, p->row, step->site, p->now, ideal_time(e, p)};
     struct pm_part part = {0};
 
-    e->findings.threads_talk |= p->row != e->archive->first_rows[p->rank];
+    e->findings.threads_communicate |= p->row != e->archive->first_rows[p->rank];
     if (!(record->type == PM_RECORD_COLLECTIVE
               ? pm_collective_begin(e, &arrival, record, step->bytes, &part)
               : pm_message_begin(e, &arrival, record, &part))) {
@@ -100,7 +101,8 @@ static void enter(struct pm_engine *e, struct pm_player *p)
     }
 }
 
-/* Only at the return, since another thread may have begun a request during the call. */
+/* Finds the requests that a call completes. This waits for its return, since another thread may
+ * have begun one during the call. */
 static void collect_requests(struct pm_engine *e, struct pm_player *p)
 {
     for (size_t i = 0; i < p->step.details.count; i++) {
@@ -116,21 +118,22 @@ static void collect_requests(struct pm_engine *e, struct pm_player *p)
     }
 }
 
-/* Until when the player's return has to be put off. */
+/* The time until which the player's return waits for the other sides of its parts. */
 static int64_t deadline(const struct pm_engine *e, const struct pm_player *p)
 {
-    int64_t patience = -1;
+    int64_t timeout = -1;
 
-    for (size_t i = 0; i < p->parts.count && e->patience > 0; i++) {
+    for (size_t i = 0; i < p->parts.count && e->timeout > 0; i++) {
         const struct pm_part *part = &p->parts.at[i];
         if (!part->abandoned)
-            patience = pm_later(patience, part->role == PM_JOINING ? pm_collective_patience(e, part)
-                                                                   : pm_message_patience(e, part));
+            timeout = pm_later(timeout, part->role == PM_JOINING ? pm_collective_timeout(e, part)
+                                                                 : pm_message_timeout(e, part));
     }
-    return p->step.left + patience;
+    return p->step.left + timeout;
 }
 
-static void blame(struct pm_engine *e, const struct pm_player *p, const struct pm_arrival *sender)
+static void add_late_sender(struct pm_engine *e, const struct pm_player *p,
+                            const struct pm_arrival *sender)
 {
     int64_t waited = (sender->time < p->step.left ? sender->time : p->step.left) - p->step.time;
 
@@ -144,6 +147,7 @@ static void blame(struct pm_engine *e, const struct pm_player *p, const struct p
     late->ns += waited;
     if (waited > late->longest) {
         late->longest = waited;
+        late->longest_at = p->step.time;
         late->rank = p->rank;
         late->sender_rank = e->players[sender->row].rank;
     }
@@ -161,7 +165,7 @@ static void leave(struct pm_engine *e, struct pm_player *p)
     }
     p->now = pm_later(p->now, p->step.left);
     if (sender.happened)
-        blame(e, p, &sender);
+        add_late_sender(e, p, &sender);
     if (sender.happened && sender.time > p->now && !e->listener.precedences) {
         p->now = sender.time;
         e->findings.moved++;
@@ -173,9 +177,11 @@ static void leave(struct pm_engine *e, struct pm_player *p)
         release(e, part);
     }
     p->parts.count = 0;
-    pm_emit(
-        e, p,
-        (struct pm_event){.type = PM_EVENT_LEAVE, .name = call_name(e, p), .since = p->step.time});
+    pm_emit(e, p,
+            (struct pm_event){.type = PM_EVENT_LEAVE,
+                              .name = call_name(e, p),
+                              .since = p->step.time,
+                              .site = p->step.site + 1});
 }
 
 static void end(struct pm_engine *e, struct pm_player *p)
@@ -189,9 +195,9 @@ static void end(struct pm_engine *e, struct pm_player *p)
     pm_emit(e, p, (struct pm_event){.type = PM_EVENT_END, .cut = cut});
     if (row->header.thread == 0)
         e->findings.ideal = pm_later(e->findings.ideal, p->ideal);
-    pm_heap_pop(&e->agenda);
+    pm_heap_pop(&e->queue);
     e->playing[p->rank]--;
-    for (int rank = 0; cut && e->patience && rank < e->archive->ranks; rank++)
+    for (int rank = 0; cut && e->timeout && rank < e->archive->ranks; rank++)
         pm_wake(e, rank);
 }
 
@@ -205,7 +211,7 @@ static void play(struct pm_engine *e, struct pm_player *p, int64_t time)
         int64_t until = deadline(e, p);
         p->waiting = until > time;
         if (p->waiting) {
-            pm_heap_set(&e->agenda, p->row, until);
+            pm_heap_set(&e->queue, p->row, until);
             return;
         }
         leave(e, p);
@@ -220,7 +226,7 @@ static void play(struct pm_engine *e, struct pm_player *p, int64_t time)
         }
         if (step->type == PM_RECORD_ENTER) {
             enter(e, p);
-            pm_heap_set(&e->agenda, p->row, step->left);
+            pm_heap_set(&e->queue, p->row, step->left);
             return;
         }
     }
@@ -228,10 +234,10 @@ static void play(struct pm_engine *e, struct pm_player *p, int64_t time)
         if (step->details.at[i].type == PM_RECORD_REGION)
             pm_switch_region(e, p, &step->details.at[i]);
     pm_read_step(e->archive, p);
-    pm_heap_set(&e->agenda, p->row, step->time);
+    pm_heap_set(&e->queue, p->row, step->time);
 }
 
-static void seat(struct pm_engine *e, int index)
+static void start_player(struct pm_engine *e, int index)
 {
     const struct pm_row *row = &e->archive->rows.at[index];
     struct pm_player *p = &e->players[index];
@@ -248,7 +254,7 @@ static void seat(struct pm_engine *e, int index)
                                 : pm_clocks_time(e->archive, p->node, row->header.first.tick);
     p->now = pm_later(p->now, 0);
     pm_emit(e, p, (struct pm_event){.type = PM_EVENT_START});
-    pm_heap_set(&e->agenda, index, p->step.time);
+    pm_heap_set(&e->queue, index, p->step.time);
     e->playing[p->rank]++;
 }
 
@@ -261,32 +267,32 @@ struct pm_findings pm_replay(const struct pm_archive *archive, struct pm_listene
         .findings.late = PM_MAP(struct pm_late_sender),
         .players = PM_NEW(struct pm_player, rows),
         .playing = PM_NEW(int, archive->ranks),
-        .agenda = pm_heap_make(rows),
+        .queue = pm_heap_make(rows),
         .requests = PM_MAP(struct pm_part),
         .channels = PM_MAP(struct pm_channel),
-        .gatherings = PM_MAP(void *),
+        .collectives = PM_MAP(void *),
     };
 
     if (archive->nodes.count > 1) {
         e.slack = NODE_SLACK_NS + pm_later(archive->clock_error, 0);
-        e.patience = listener.precedences ? FOR_EVER_NS : NODE_PATIENCE_NS + e.slack;
+        e.timeout = listener.precedences ? FOR_EVER_NS : NODE_TIMEOUT_NS + e.slack;
     }
     for (int i = 0; i < rows; i++)
-        seat(&e, i);
-    while (e.agenda.count > 0)
-        play(&e, &e.players[e.agenda.items[0]], e.agenda.keys[e.agenda.items[0]]);
+        start_player(&e, i);
+    while (e.queue.count > 0)
+        play(&e, &e.players[e.queue.items[0]], e.queue.keys[e.queue.items[0]]);
 
     for (struct pm_part *part = NULL; (part = pm_map_next(&e.requests, part));)
         release(&e, part);
     pm_map_clear(&e.requests);
     pm_channels_clear(&e);
-    pm_gatherings_clear(&e);
+    pm_collectives_clear(&e);
     for (int i = 0; i < rows; i++) {
         free(e.players[i].step.details.at);
         free(e.players[i].parts.at);
         free(e.players[i].regions.at);
     }
-    pm_heap_free(&e.agenda);
+    pm_heap_free(&e.queue);
     free(e.players);
     free(e.playing);
     return e.findings;

@@ -40,7 +40,7 @@ static void add_last_leave(struct pm_trace_buffer *buffer, const struct pm_trace
     close(page);
 }
 
-/* `stream` is NULL to take the buffer's word for where it belongs. */
+/* Appends a dead rank's buffer to `stream`, or with NULL to the stream that the buffer names. */
 static void rescue(const char *path, const char *stream)
 {
     struct pm_trace_buffer *buffer = malloc(sizeof *buffer);

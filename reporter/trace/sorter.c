@@ -1,4 +1,4 @@
-/* Sorted runs go into one file, and are merged through slices of the memory that they came from. */
+/* An external merge sort: sorted runs go into one file, and are merged through the same memory. */
 #include "reporter/trace/sorter.h"
 
 #include <assert.h>
@@ -40,6 +40,11 @@ struct pm_sorter *pm_sorter_create(size_t record_size)
     sorter->entries = PM_NEW(char, sorter->size *RUN);
     sorter->order = PM_NEW(struct place, RUN);
     return sorter;
+}
+
+uint64_t pm_sorter_disk_bytes(size_t record_size, uint64_t count)
+{
+    return count > RUN ? count * (sizeof(int64_t) + record_size) : 0;
 }
 
 static int compare(const void *left, const void *right)

@@ -17,4 +17,7 @@ void pm_sorter_add(struct pm_sorter *sorter, int64_t key, const void *record);
 int pm_sorter_drain(struct pm_sorter *sorter, const char *what,
                     void (*take)(void *context, const void *record), void *context);
 
+/* The size of the scratch file for sorting `count` records. */
+uint64_t pm_sorter_disk_bytes(size_t record_size, uint64_t count);
+
 #endif

@@ -2,9 +2,11 @@
 
 #include <math.h>
 
-#include "reporter/finish/namer.h"
-#include "reporter/finish/values.h"
-#include "reporter/report/json.h"
+#include "reporter/base/json.h"
+#include "reporter/base/values.h"
+#include "reporter/symbols/namer.h"
+#include "reporter/trace/clocks.h"
+#include "reporter/trace/progress.h"
 
 enum { LATE_SENDERS = 32 };
 
@@ -51,6 +53,7 @@ static void add_late_senders(json_t *trace, const struct pm_archive *archive,
         json_object_set_new(row, "count", json_integer((json_int_t)late->count));
         json_object_set_new(row, "time_s", seconds(late->ns));
         json_object_set_new(row, "max_s", seconds(late->longest));
+        json_object_set_new(row, "max_at_s", seconds(late->longest_at));
         json_object_set_new(row, "sender",
                             describe_site(archive, namer, late->sender_site, late->sender_rank));
         json_array_append_new(rows, row);
@@ -71,7 +74,7 @@ static json_t *describe_replay(const struct pm_findings *findings, bool truncate
         doubt = "ranks also wait in calls that the trace cannot follow";
     else if (findings->unmatched)
         doubt = "some messages or collectives have no other side in the trace";
-    else if (findings->threads_talk)
+    else if (findings->threads_communicate)
         doubt = "threads besides the initializing one communicate";
     return json_pack("{so sb ss?}", "ideal_s", truncated ? json_null() : seconds(findings->ideal),
                      "exact", !doubt, "reason", doubt);
@@ -87,21 +90,44 @@ static json_t *describe_clock(const struct pm_archive *archive, const struct pm_
                      "moved", (json_int_t)findings->moved);
 }
 
-json_t *pm_trace_summary(const struct pm_archive *archive, const struct pm_findings *findings,
-                         const char *directory)
+/* A run on several nodes is replayed twice: first to align their clocks. */
+static struct pm_findings replay(struct pm_archive *archive)
 {
+    struct pm_findings findings;
+
+    pm_clocks_start(archive);
+    if (archive->nodes.count > 1) {
+        struct pm_map precedences = PM_PRECEDENCES;
+        pm_progress_step("aligning clocks", archive->bytes);
+        findings = pm_replay(archive, (struct pm_listener){.precedences = &precedences});
+        pm_map_clear(&findings.late);
+        pm_clocks_correct(archive, &precedences);
+    }
+    pm_progress_step("replaying", archive->bytes);
+    findings = pm_replay(archive, (struct pm_listener){0});
+    pm_progress_step(NULL, 0);
+    archive->duration = findings.duration;
+    archive->events = findings.events;
+    archive->records = findings.records;
+    return findings;
+}
+
+json_t *pm_trace_summary(struct pm_archive *archive, const char *directory)
+{
+    struct pm_findings findings = replay(archive);
     struct pm_error reason;
     bool truncated = pm_archive_is_truncated(archive, &reason);
     char *path = pm_clean_text(directory);
     json_t *trace = pm_must(json_pack(
-        "{ss ss ss ss? s[] so so sI sI so so}", "directory", path, "run", archive->run, "status",
-        truncated ? "truncated" : "complete", "reason", truncated ? reason.text : NULL, "files",
-        "duration_s", seconds(archive->duration), "calls",
-        pm_json_count(fmin((double)findings->calls, 1e18)), "messages",
-        (json_int_t)findings->messages, "unmatched", (json_int_t)findings->unmatched, "clock",
-        describe_clock(archive, findings), "replay", describe_replay(findings, truncated)));
+        "{ss ss ss ss? s[] s[] so so sI sI so so}", "directory", path, "run", archive->run,
+        "status", truncated ? "truncated" : "complete", "reason", truncated ? reason.text : NULL,
+        "files", "omitted", "duration_s", seconds(archive->duration), "calls",
+        pm_json_count(fmin((double)findings.calls, 1e18)), "messages",
+        (json_int_t)findings.messages, "unmatched", (json_int_t)findings.unmatched, "clock",
+        describe_clock(archive, &findings), "replay", describe_replay(&findings, truncated)));
 
-    add_late_senders(trace, archive, &findings->late);
+    add_late_senders(trace, archive, &findings.late);
+    pm_map_clear(&findings.late);
     free(path);
     return trace;
 }

@@ -6,8 +6,7 @@
 
 #include "reporter/trace/replay.h"
 
-/* Its list of "files" is empty. */
-json_t *pm_trace_summary(const struct pm_archive *archive, const struct pm_findings *findings,
-                         const char *directory);
+/* Replays a surveyed archive, and describes the result. "files" and "omitted" are still empty. */
+json_t *pm_trace_summary(struct pm_archive *archive, const char *directory);
 
 #endif

@@ -1,8 +1,9 @@
-/* The first pass. A wildcard receive takes its place among the receives when it is posted, but
- * only its completion, maybe much later and in another thread, tells among which. So those
- * outcomes go into a sparse file, in which the replay looks them up. */
+/* The first pass over a trace: collects its definitions and the outcomes of requests. The replay
+ * must know a wildcard receive's sender and tag when it is posted, but only its completion records
+ * them, maybe much later and in another thread. So they go into a sparse file. */
 #include <unistd.h>
 
+#include "lib/model/hash.h"
 #include "reporter/trace/archive.h"
 #include "reporter/trace/progress.h"
 #include "reporter/trace/reader.h"
@@ -18,15 +19,6 @@ struct survey {
     bool failed;
 };
 
-static uint64_t hash_text(const char *text)
-{
-    uint64_t hash = 0;
-
-    while (*text)
-        hash = pm_mix(hash, (unsigned char)*text++);
-    return hash;
-}
-
 static uint32_t *entry(struct pm_map *map, uint64_t a, uint64_t b)
 {
     return pm_must(pm_map_put(map, a, b));
@@ -34,7 +26,7 @@ static uint32_t *entry(struct pm_map *map, uint64_t a, uint64_t b)
 
 static uint32_t define_name(struct survey *s, const char *text, bool region)
 {
-    uint32_t *known = entry(&s->names, hash_text(text), region);
+    uint32_t *known = entry(&s->names, pm_hash_text(0, text, SIZE_MAX), region);
 
     if (!*known) {
         struct pm_name name = {pm_clean_text(text), region, PM_KIND_SETUP};
@@ -49,8 +41,8 @@ static uint32_t define_name(struct survey *s, const char *text, bool region)
 static uint32_t define_site(struct survey *s, const struct pm_record *record)
 {
     struct pm_call_site site = {define_name(s, record->text[0], false), record->number[1], NULL};
-    uint32_t *known =
-        entry(&s->sites, hash_text(record->text[1]), (uint64_t)site.name << 32 | site.offset);
+    uint32_t *known = entry(&s->sites, pm_hash_text(0, record->text[1], SIZE_MAX),
+                            (uint64_t)site.name << 32 | site.offset);
 
     if (!*known) {
         site.module = pm_must(strdup(record->text[1]));
@@ -118,11 +110,13 @@ static struct pm_row *origin(const struct pm_archive *archive, int rank, uint64_
     if (index >= archive->first_rows[rank + 1] ||
         serial >= archive->rows.at[index].size / REQUEST_BYTES)
         return NULL;
-    *offset = (off_t)((archive->rows.at[index].first_fate + serial) * sizeof(struct pm_fate));
+    *offset = (off_t)((archive->rows.at[index].first_outcome + serial) *
+                      sizeof(struct pm_request_outcome));
     return &archive->rows.at[index];
 }
 
-static void note_fate(struct survey *s, int rank, uint64_t request, struct pm_fate fate)
+static void note_outcome(struct survey *s, int rank, uint64_t request,
+                         struct pm_request_outcome outcome)
 {
     struct pm_archive *archive = s->archive;
     off_t offset;
@@ -130,23 +124,24 @@ static void note_fate(struct survey *s, int rank, uint64_t request, struct pm_fa
 
     if (!row)
         return;
-    row->cancels |= fate.kind == PM_FATE_CANCELLED;
-    if (!archive->fates)
-        archive->fates = tmpfile();
-    if (!archive->fates ||
-        pwrite(fileno(archive->fates), &fate, sizeof fate, offset) != sizeof fate)
+    row->cancels |= outcome.kind == PM_REQUEST_CANCELLED;
+    if (!archive->outcomes)
+        archive->outcomes = tmpfile();
+    if (!archive->outcomes ||
+        pwrite(fileno(archive->outcomes), &outcome, sizeof outcome, offset) != sizeof outcome)
         s->failed = true;
 }
 
-struct pm_fate pm_archive_fate(const struct pm_archive *archive, int rank, uint64_t request)
+struct pm_request_outcome pm_archive_outcome(const struct pm_archive *archive, int rank,
+                                             uint64_t request)
 {
-    struct pm_fate fate;
+    struct pm_request_outcome outcome;
     off_t offset;
 
-    if (archive->fates && origin(archive, rank, request, &offset) &&
-        pread(fileno(archive->fates), &fate, sizeof fate, offset) == sizeof fate)
-        return fate;
-    return (struct pm_fate){PM_FATE_UNKNOWN, 0, 0};
+    if (archive->outcomes && origin(archive, rank, request, &offset) &&
+        pread(fileno(archive->outcomes), &outcome, sizeof outcome, offset) == sizeof outcome)
+        return outcome;
+    return (struct pm_request_outcome){PM_REQUEST_UNKNOWN, 0, 0};
 }
 
 /* No run lasts a year between two records, and sums of such times would overflow. */
@@ -192,11 +187,12 @@ static bool take(struct survey *s, size_t index, const struct pm_record *record)
     case PM_RECORD_END:
         return add_time(row, number[0], number[1]);
     case PM_RECORD_MATCHED:
-        note_fate(s, row->header.rank, number[0],
-                  (struct pm_fate){PM_FATE_MATCHED, number[1], number[2]});
+        note_outcome(s, row->header.rank, number[0],
+                     (struct pm_request_outcome){PM_REQUEST_MATCHED, number[1], number[2]});
         return true;
     case PM_RECORD_CANCELLED:
-        note_fate(s, row->header.rank, number[0], (struct pm_fate){PM_FATE_CANCELLED, 0, 0});
+        note_outcome(s, row->header.rank, number[0],
+                     (struct pm_request_outcome){PM_REQUEST_CANCELLED, 0, 0});
         return true;
     case PM_RECORD_COLLECTIVE:
         return number[1] < PM_OPERATIONS;
@@ -230,13 +226,13 @@ static uint64_t read_row(struct survey *s, size_t index)
 int pm_archive_survey(struct pm_archive *archive, struct pm_error *error)
 {
     struct survey s = {.archive = archive};
-    uint64_t fates = 0;
+    uint64_t outcomes = 0;
 
     s.names = s.sites = s.groups = s.comms = (struct pm_map)PM_MAP(uint32_t);
     define_name(&s, "Global", true);
     for (size_t i = 0; i < archive->rows.count; i++) {
-        archive->rows.at[i].first_fate = fates;
-        fates += archive->rows.at[i].size / REQUEST_BYTES;
+        archive->rows.at[i].first_outcome = outcomes;
+        outcomes += archive->rows.at[i].size / REQUEST_BYTES;
     }
     pm_progress_step("reading", archive->bytes);
     for (size_t i = 0; i < archive->rows.count && !s.failed; i++) {

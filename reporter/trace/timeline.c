@@ -4,7 +4,10 @@
  *   {"messages": [from row, to row, sent, flight, bytes, ...]}
  *
  * Times are nanoseconds. Within a chunk, each start or sending time is the difference to the last.
+ * The heading's `names` has those of the calls and regions, and then one for each call site. Its
+ * `has_end` says that the last line is {"end": true}, by which a reader knows a file that is cut.
  */
+#include "reporter/symbols/namer.h"
 #include "reporter/trace/event.h"
 #include "reporter/trace/output.h"
 
@@ -38,14 +41,22 @@ static json_t *heading(const struct pm_archive *archive)
                               json_pack("{ss ss}", "name", name->text, "kind",
                                         name->region ? "region" : pm_call_kind_name(name->kind)));
     }
+    struct pm_namer *namer = pm_namer_create();
+    for (size_t i = 0; i < archive->sites.count; i++) {
+        const struct pm_call_site *site = &archive->sites.at[i];
+        json_t *name = json_copy(json_array_get(names, site->name));
+        pm_namer_describe(namer, *site->module ? site->module : NULL, site->offset, name);
+        json_array_append_new(names, pm_must(name));
+    }
+    pm_namer_destroy(namer);
     for (size_t i = 0; i < archive->rows.count; i++) {
         const struct pm_row *row = &archive->rows.at[i];
         json_array_append_new(
             rows, json_pack("{si si ss?}", "rank", row->header.rank, "thread", row->header.thread,
                             "host", row->path ? archive->nodes.at[row->node].host : NULL));
     }
-    return json_pack("{si ss sI sb so so}", "version", 1, "run_id", archive->run_id, "duration_ns",
-                     (json_int_t)archive->duration, "truncated",
+    return json_pack("{si sb ss sI sb so so}", "version", 1, "has_end", true, "run_id",
+                     archive->run_id, "duration_ns", (json_int_t)archive->duration, "truncated",
                      archive->events > EVENTS_MAX || pm_archive_is_truncated(archive, &reason),
                      "names", names, "rows", rows);
 }
@@ -93,7 +104,10 @@ static void write_event(void *writer, const struct pm_event *event)
     }
     chunk->numbers[chunk->count++] = event->since - chunk->last_time;
     chunk->numbers[chunk->count++] = event->time - event->since;
-    chunk->numbers[chunk->count++] = message ? (int64_t)event->bytes : event->name;
+    chunk->numbers[chunk->count++] = message ? (int64_t)event->bytes
+                                     : event->site
+                                         ? (int64_t)w->archive->names.count + event->site - 1
+                                         : event->name;
     chunk->last_time = event->since;
     if (chunk->count == CHUNK)
         flush(w, chunk, message ? -1 : event->row);
@@ -106,11 +120,21 @@ static int close_writer(void *writer, struct pm_error *error)
     for (int row = 0; row < (int)w->archive->rows.count; row++)
         flush(w, &w->calls[row], row);
     flush(w, &w->messages, -1);
+    json_t *end = json_pack("{sb}", "end", true);
+    pm_output_json(&w->out, end, "\n");
+    json_decref(end);
     int status = pm_output_close(&w->out, error);
     free(w->calls);
     free(w);
     return status;
 }
 
-const struct pm_format pm_timeline_format = {
-    "timeline", {"timeline.jsonl"}, open_writer, write_event, close_writer};
+static uint64_t disk_bytes(const struct pm_archive *archive)
+{
+    enum { EVENT_BYTES = 20 };
+
+    return EVENT_BYTES * (archive->events < EVENTS_MAX ? archive->events : EVENTS_MAX);
+}
+
+const struct pm_format pm_timeline_format = {"timeline",  {"timeline.jsonl"}, disk_bytes,
+                                             open_writer, write_event,        close_writer};

@@ -5,7 +5,6 @@
 
 #include <jansson.h>
 #include <stdint.h>
-#include <stdio.h>
 
 /* Beside a run's raw streams, a file that holds the run_id of its report. */
 #define PM_TRACE_RUN_ID_FILE "run_id"
@@ -21,14 +20,15 @@ void pm_trace_rescue_stream(const struct pm_trace_header *header, const char *pa
 
 /* Converts and replays the trace of run `launch` in `dir`, and adds the results to the report.
  * After `seconds` (which may be INFINITY) it keeps what is done by then; with 0 it only notes where
- * the trace is. A failure costs one warning. Call it before pm_report_conclude. */
+ * the trace is. Formats that would take more than 256 MiB together are left out, with a warning
+ * that names the command for them. A failure costs one warning. Call it before pm_report_conclude.
+ */
 void pm_trace_attach(json_t *report, const char *dir, uint64_t launch, double seconds);
 
-/* Makes `trace` the report's "trace", which takes it over, and splits communication by its replay.
- */
+/* Sets the report's "trace", taking over the reference, and splits communication by the replay. */
 void pm_trace_set(json_t *report, json_t *trace);
 
-/* The report's section on the trace, or nothing if it has none. */
-void pm_trace_print(FILE *out, const json_t *report);
+/* The command that writes the formats that were left out, to be freed. NULL if there are none. */
+char *pm_trace_command_for_omitted(const json_t *trace);
 
 #endif
