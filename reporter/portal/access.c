@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "reporter/portal/credential.h"
+#include "reporter/delivery/spool/credential.h"
 
 enum { UNAUTHORIZED = 401, FORBIDDEN = 403 };
 enum { PASSWD_BYTES = 4096, GROUP_BYTES = 1 << 20 /* holds its members' names */, GROUPS = 1024 };
@@ -126,7 +126,7 @@ static int identify(const struct pm_access *access, const struct pm_claims *clai
     return 0;
 }
 
-static const char *objection(const struct pm_viewer *viewer, enum pm_audience audience)
+static const char *reason_to_refuse(const struct pm_viewer *viewer, enum pm_audience audience)
 {
     if (audience == PM_FOR_INGEST)
         return viewer->role == PM_ROLE_INGEST ? NULL : "only the ingest token can post";
@@ -153,7 +153,7 @@ int pm_access_admit(const struct pm_access *access, const struct pm_claims *clai
         return UNAUTHORIZED;
     }
 
-    const char *reason = objection(viewer, audience);
+    const char *reason = reason_to_refuse(viewer, audience);
     if (!reason)
         return 0;
     pm_fail(error, "%s", reason);

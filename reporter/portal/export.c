@@ -3,78 +3,40 @@
 #include <string.h>
 #include <time.h>
 
+#include "reporter/base/json.h"
 #include "reporter/portal/handlers.h"
+#include "reporter/portal/store/ingest.h"
 #include "reporter/portal/store/jobs.h"
 #include "reporter/portal/store/overview.h"
-#include "reporter/report/csv.h"
-#include "reporter/report/json.h"
+#include "reporter/view/csv.h"
 
 #define CSV_TYPE "text/csv; charset=utf-8"
 /* Without it, Excel takes UTF-8 for the local code page. */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { BATCH_ROWS = 1000, SEND_BYTES = 64 << 10 };
+enum { BATCH_ROWS = 1000, RANKING_ROWS = 20000, SEND_BYTES = 64 << 10 };
 
-struct column {
-    const char *heading, *path;
-};
+static const char job_columns[] =
+    "cluster=job.cluster job=job.id restart=job.restart array_id=job.array_id "
+    "array_task=job.array_task name=job.name user=job.user account=job.account "
+    "partition=job.partition application status started_utc elapsed_s runs ranks nodes parallel "
+    "load_balance communication core_hours core_hours_lost run_id efficiency analysed_share cores "
+    "state";
+static const char ranking_columns[] =
+    "kind name jobs parallel core_hours core_hours_lost share_of_lost efficiency analysed_share";
 
-static const struct column job_columns[] = {
-    {"cluster", "job.cluster"},
-    {"job", "job.id"},
-    {"restart", "job.restart"},
-    {"array_id", "job.array_id"},
-    {"array_task", "job.array_task"},
-    {"name", "job.name"},
-    {"user", "job.user"},
-    {"account", "job.account"},
-    {"partition", "job.partition"},
-    {"application", "application"},
-    {"status", "status"},
-    {"started_utc", "started_utc"},
-    {"elapsed_s", "elapsed_s"},
-    {"runs", "runs"},
-    {"ranks", "ranks"},
-    {"nodes", "nodes"},
-    {"parallel", "parallel"},
-    {"load_balance", "load_balance"},
-    {"communication", "communication"},
-    {"core_hours", "core_hours"},
-    {"core_hours_lost", "core_hours_lost"},
-    {"run_id", "run_id"},
-    {0},
-};
-
-static const struct column ranking_columns[] = {
-    {"kind", "kind"},
-    {"name", "name"},
-    {"jobs", "jobs"},
-    {"parallel", "parallel"},
-    {"core_hours", "core_hours"},
-    {"core_hours_lost", "core_hours_lost"},
-    {"share_of_lost", "share_of_lost"},
-    {0},
-};
-
-static void write_headings(FILE *out, const struct column *columns)
+/* The start of the file with its headings, if `row` is NULL. */
+static void write_row(FILE *out, const char *columns, const json_t *row)
 {
-    fputs(BYTE_ORDER_MARK, out);
-    for (; columns->heading; columns++)
-        fprintf(out, "%s%s", columns->heading, columns[1].heading ? "," : "\r\n");
-}
-
-static void write_row(FILE *out, const struct column *columns, const json_t *row)
-{
-    for (; columns->heading; columns++) {
-        pm_csv_value(out, pm_json_get(row, columns->path));
-        fputs(columns[1].heading ? "," : "\r\n", out);
-    }
+    fputs(row ? "" : BYTE_ORDER_MARK, out);
+    pm_csv_cells(out, columns, row);
+    fputs("\r\n", out);
 }
 
 struct stream {
     struct pm_store *store;
-    struct pm_filter filter; /* points into the request, which outlives the sending */
-    uint64_t cursor;
+    struct pm_filter filter; /* its strings are the request's, which lives until all is sent */
+    struct pm_jobs_cursor cursor;
     bool more;
     char *text;
     size_t size, sent;
@@ -91,14 +53,18 @@ static void write_job(FILE *out, json_t *job)
     write_row(out, job_columns, job);
 }
 
-static int fill(struct stream *stream, struct pm_error *error)
+static int fetch_batch(struct stream *stream, struct pm_error *error)
 {
-    bool first = stream->cursor == PM_JOBS_FIRST;
-    json_t *list = pm_jobs_list(stream->store, &stream->filter, &stream->cursor, error);
+    bool first = !stream->cursor.last.id;
+    struct pm_db *db = pm_store_borrow(stream->store);
+    json_t *list = pm_jobs_list(db, &stream->filter, &stream->cursor);
     json_t *jobs = json_object_get(list, "jobs");
 
-    if (!list)
+    if (pm_store_give_back(stream->store, db, error) < 0 ||
+        (!list && pm_fail(error, "out of memory"))) {
+        json_decref(list);
         return -1;
+    }
     free(stream->text);
     stream->text = NULL;
     stream->sent = 0;
@@ -106,7 +72,7 @@ static int fill(struct stream *stream, struct pm_error *error)
 
     FILE *out = open_memstream(&stream->text, &stream->size);
     if (out && first)
-        write_headings(out, job_columns);
+        write_row(out, job_columns, NULL);
     for (size_t i = 0; out && i < json_array_size(jobs); i++)
         write_job(out, json_array_get(jobs, i));
     json_decref(list);
@@ -122,7 +88,7 @@ static ssize_t read_stream(void *context, uint64_t position, char *buffer, size_
     while (stream->sent == stream->size) {
         if (!stream->more)
             return MHD_CONTENT_READER_END_OF_STREAM;
-        if (fill(stream, &error) < 0)
+        if (fetch_batch(stream, &error) < 0)
             return MHD_CONTENT_READER_END_WITH_ERROR;
     }
 
@@ -148,11 +114,11 @@ struct pm_reply pm_export_jobs(struct pm_request *request)
 
     if (!stream)
         return reply;
-    *stream = (struct stream){
-        .store = request->portal->store, .filter = request->filter, .cursor = PM_JOBS_FIRST};
+    *stream = (struct stream){.store = request->portal->store, .filter = request->filter};
+    pm_ingest_merge_selected(stream->store, &stream->filter);
     stream->filter.offset = 0;
     stream->filter.limit = BATCH_ROWS;
-    if (fill(stream, &error) < 0) {
+    if (fetch_batch(stream, &error) < 0) {
         close_stream(stream);
         return pm_reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, error.text);
     }
@@ -179,14 +145,14 @@ struct pm_reply pm_export_overview(struct pm_request *request)
     char *text = NULL;
     size_t size;
 
-    request->filter.limit = BATCH_ROWS;
-    json_t *overview = pm_overview(request->portal->store, &request->filter, true, &error);
+    request->filter.limit = RANKING_ROWS;
+    json_t *overview = pm_store_read(request->portal->store, pm_overview, &request->filter, &error);
     if (!overview)
         return pm_reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, error.text);
 
     FILE *out = open_memstream(&text, &size);
     if (out) {
-        write_headings(out, ranking_columns);
+        write_row(out, ranking_columns, NULL);
         write_ranking(out, json_object_get(overview, "users"), "user");
         write_ranking(out, json_object_get(overview, "accounts"), "account");
         write_ranking(out, json_object_get(overview, "applications"), "application");

@@ -21,6 +21,7 @@ typedef struct pm_reply pm_handler(struct pm_request *request);
 
 pm_handler pm_post_run, pm_list_runs, pm_get_run;                  /* api.c */
 pm_handler pm_list_jobs, pm_get_history, pm_get_overview;          /* api.c */
+pm_handler pm_post_job, pm_get_job, pm_get_slow_nodes;             /* api.c */
 pm_handler pm_compare_runs;                                        /* compare.c */
 pm_handler pm_get_session, pm_log_out, pm_create_login, pm_log_in; /* login.c */
 pm_handler pm_export_jobs, pm_export_overview;                     /* export.c */

@@ -2,7 +2,7 @@
 #ifndef PM_LISTEN_H
 #define PM_LISTEN_H
 
-#include "reporter/util/error.h"
+#include "reporter/base/error.h"
 
 #define PM_DEFAULT_ADDRESS "127.0.0.1:8642"
 

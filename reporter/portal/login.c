@@ -3,10 +3,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "reporter/base/json.h"
+#include "reporter/base/url.h"
 #include "reporter/portal/handlers.h"
 #include "reporter/portal/query.h"
-#include "reporter/report/json.h"
-#include "reporter/util/url.h"
 
 enum { SESSION_SECONDS = 12 * 3600 };
 
@@ -38,7 +38,7 @@ static bool is_behind_tls(const struct pm_request *request)
     const char *scheme =
         MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, "X-Forwarded-Proto");
 
-    /* The header needs no trust: all that it can do is make its sender's cookie stricter. */
+    /* A forged header is harmless: it only makes its sender's own cookie stricter. */
     return (url && strncasecmp(url, "https:", 6) == 0) || (scheme && !strcasecmp(scheme, "https"));
 }
 

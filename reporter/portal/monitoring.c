@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "reporter/portal/handlers.h"
+#include "reporter/portal/store/selection.h"
 #include "reporter/portal/watchdog.h"
 
 static const double bounds[] = {0.005, 0.025, 0.1, 0.5, 2.5};
@@ -90,6 +91,18 @@ static void write_counters(FILE *out, const struct counters *now)
                 now->posts[result]);
 }
 
+static int64_t count_jobs(struct pm_store *store)
+{
+    struct pm_db *db = pm_store_borrow(store);
+    struct pm_filter all = pm_filter_all();
+    struct pm_selection selection;
+    struct pm_error ignored;
+
+    pm_select(&selection, db, &all);
+    pm_store_give_back(store, db, &ignored);
+    return (int64_t)selection.totals.of[PM_SUM_JOBS];
+}
+
 struct pm_reply pm_get_metrics(struct pm_request *request)
 {
     struct pm_store *store = request->portal->store;
@@ -109,7 +122,7 @@ struct pm_reply pm_get_metrics(struct pm_request *request)
     fputs("popmeter_build_info{version=\"" PACKAGE_VERSION "\"} 1\n", out);
     write_single(out, "healthy", "gauge", "Whether /healthz answers 200.",
                  pm_store_check(store, &error) == 0);
-    write_single(out, "jobs", "gauge", "Stored jobs.", pm_catalog_jobs(pm_store_catalog(store)));
+    write_single(out, "jobs", "gauge", "Stored jobs.", count_jobs(store));
     write_single(out, "database_bytes", "gauge", "Size of the database and its log.",
                  pm_store_bytes(store));
     write_single(out, "connections", "gauge", "Open connections.", connections.open);

@@ -2,7 +2,7 @@
 #ifndef PM_PORTAL_H
 #define PM_PORTAL_H
 
-#include "reporter/config/config.h"
+#include "reporter/base/config.h"
 #include "reporter/portal/access.h"
 #include "reporter/portal/store/store.h"
 

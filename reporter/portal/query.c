@@ -8,6 +8,7 @@
 #include <strings.h>
 #include <time.h>
 
+#include "reporter/analysis/job_parts.h"
 #include "reporter/portal/store/schema.h"
 
 enum { LIMIT_MAX = 1000, OFFSET_MAX = 50000, DAY = 86400 };
@@ -114,7 +115,7 @@ static int read_share(struct MHD_Connection *connection, const char *name, doubl
     return 0;
 }
 
-/* A day stands for the second that is `into_day` after its start. */
+/* Reads a time. A bare date becomes the time `into_day` seconds after that day's start. */
 static int read_time(struct MHD_Connection *connection, const char *name, int into_day,
                      int64_t *seconds, struct pm_error *error)
 {
@@ -134,25 +135,48 @@ static int read_time(struct MHD_Connection *connection, const char *name, int in
     return 0;
 }
 
+/* "3600,1774746000:7200" is an hour east of UTC, and two from that second on. */
+static int read_zone(struct MHD_Connection *connection, struct pm_zone *zone,
+                     struct pm_error *error)
+{
+    const char *text = pm_query_value(connection, "zone");
+
+    for (char *end; text; text = *end ? end + 1 : NULL) {
+        int i = zone->count++;
+
+        if (i == PM_ZONE_CHANGES)
+            return pm_fail(error, "zone may have %d parts at most", PM_ZONE_CHANGES);
+        if (i > 0) {
+            zone->from[i] = strtoll(text, &end, 10);
+            text = *end == ':' ? end + 1 : "";
+        }
+        zone->offsets[i] = strtoll(text, &end, 10);
+        if (end == text || (*end && *end != ',') || zone->offsets[i] < -DAY ||
+            zone->offsets[i] > DAY)
+            return pm_fail(
+                error,
+                "zone must be seconds east of UTC, and then each change as ,UNIX_SECOND:SECONDS");
+    }
+    return 0;
+}
+
 int pm_query_parse(struct MHD_Connection *connection, const char *allowed, struct pm_filter *filter,
                    struct pm_error *error)
 {
-    static const char *const fields[PM_FIELDS] = {"user", "account", "partition", "application",
-                                                  "cluster"};
+    static const char *const fields[PM_FIELDS] = {"user",        "account", "partition",
+                                                  "application", "cluster", "finding",
+                                                  "node",        "name",    "state"};
     static const char *const sorts[] = {"started", "efficiency", "core_hours", "core_hours_lost",
                                         "elapsed", "ranks",      NULL};
     static const char *const orders[] = {"desc", "asc", NULL};
     struct inspection inspection = {.allowed = allowed, .error = error};
-    int sort = PM_SORT_STARTED, ascending = 0;
+    const char *losses[PM_CLASSES] = {0};
+    int sort = PM_SORT_STARTED, ascending = 0, loss = -1;
 
-    *filter = (struct pm_filter){.job = pm_query_value(connection, "job"),
-                                 .restart = -1,
-                                 .key = -1,
-                                 .status = -1,
-                                 .from = -1,
-                                 .to = -1,
-                                 .min_efficiency = NAN,
-                                 .max_efficiency = NAN};
+    for (int i = 1; i < PM_CLASSES; i++)
+        losses[i - 1] = pm_class_table[i].key;
+    *filter = pm_filter_all();
+    filter->job = pm_query_value(connection, "job");
     for (int field = 0; field < PM_FIELDS; field++)
         filter->names[field] = pm_query_value(connection, fields[field]);
     MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, inspect, &inspection);
@@ -166,9 +190,12 @@ int pm_query_parse(struct MHD_Connection *connection, const char *allowed, struc
         read_share(connection, "min_efficiency", &filter->min_efficiency, error) < 0 ||
         read_share(connection, "max_efficiency", &filter->max_efficiency, error) < 0 ||
         pm_query_choice(connection, "status", pm_status_names, &filter->status, error) < 0 ||
+        pm_query_choice(connection, "loss", losses, &loss, error) < 0 ||
+        read_zone(connection, &filter->zone, error) < 0 ||
         pm_query_choice(connection, "sort", sorts, &sort, error) < 0 ||
         pm_query_choice(connection, "order", orders, &ascending, error) < 0)
         return -1;
+    filter->loss = loss < 0 ? -1 : loss + 1;
     filter->sort = sort;
     filter->ascending = ascending;
     return 0;

@@ -4,8 +4,8 @@
 
 #include <microhttpd.h>
 
+#include "reporter/base/error.h"
 #include "reporter/portal/store/filter.h"
-#include "reporter/util/error.h"
 
 /* Refuses a parameter that is not among the space-separated `allowed`, or that comes twice, and a
  * value that makes no sense. The filter points into the request. Its limit is 0 unless given. */

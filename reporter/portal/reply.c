@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "reporter/web/web.h"
+#include "reporter/view/web/web.h"
 
 struct pm_reply pm_reply_empty(unsigned status)
 {

@@ -4,11 +4,11 @@
 
 #include "reporter/portal/monitoring.h"
 #include "reporter/portal/query.h"
-#include "reporter/web/web.h"
+#include "reporter/view/web/web.h"
 
 #define LIST                                                                                       \
     "user account partition application cluster job status from to min_efficiency "                \
-    "max_efficiency sort order limit offset"
+    "max_efficiency finding node name state loss sort order limit offset zone"
 
 static pm_handler get_asset, refuse_unknown;
 
@@ -16,13 +16,17 @@ static const struct pm_route routes[] = {
     {"POST", "/api/v1/runs", "post_run", PM_FOR_INGEST, true, "", pm_post_run},
     {"GET", "/api/v1/runs", "runs", PM_FOR_USERS, false, "job cluster restart user limit offset",
      pm_list_runs},
-    {"GET", "/api/v1/runs/*", "run", PM_FOR_USERS, false, "key job cluster restart user",
+    {"GET", "/api/v1/runs/*", "run", PM_FOR_USERS, false, "key job cluster restart user view",
      pm_get_run},
     {"GET", "/api/v1/jobs", "jobs", PM_FOR_USERS, false, LIST, pm_list_jobs},
+    {"POST", "/api/v1/jobs", "post_job", PM_FOR_INGEST, true, "", pm_post_job},
+    {"GET", "/api/v1/jobs/*", "job", PM_FOR_USERS, false, "cluster restart user view digests",
+     pm_get_job},
     {"GET", "/api/v1/jobs.csv", "jobs_csv", PM_FOR_USERS, false, LIST, pm_export_jobs},
     {"GET", "/api/v1/history", "history", PM_FOR_USERS, false, LIST, pm_get_history},
     {"GET", "/api/v1/overview", "overview", PM_FOR_STAFF, false, LIST, pm_get_overview},
     {"GET", "/api/v1/overview.csv", "overview_csv", PM_FOR_STAFF, false, LIST, pm_export_overview},
+    {"GET", "/api/v1/nodes", "nodes", PM_FOR_STAFF, false, "cluster from to", pm_get_slow_nodes},
     {"GET", "/api/v1/compare", "compare", PM_FOR_USERS, false, "runs scaling", pm_compare_runs},
     {"GET", "/api/v1/session", "session", PM_FOR_USERS, false, "", pm_get_session},
     {"DELETE", "/api/v1/session", "log_out", PM_FOR_USERS, false, "", pm_log_out},
@@ -133,7 +137,7 @@ int pm_route_admit(const struct pm_route *route, struct pm_request *request, str
         .proxy_user = header(request, access->user_header),
     };
 
-    /* A proxy that adds its header to the client's own has vouched for neither. */
+    /* With two user headers, one is the client's own and could be forged, so trust neither. */
     MHD_get_connection_values(request->connection, MHD_HEADER_KIND, count_header, &users);
     if (users.count > 1)
         claims.proxy_secret = NULL;

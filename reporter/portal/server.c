@@ -1,18 +1,19 @@
 #include "reporter/portal/server.h"
 
 #include <math.h>
-#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "reporter/portal/clock.h"
+#include "reporter/base/child.h"
+#include "reporter/base/seconds.h"
 #include "reporter/portal/monitoring.h"
 #include "reporter/portal/routes.h"
 #include "reporter/portal/watchdog.h"
 #include "reporter/report/report.h"
 
-/* Large bodies may fill only part of the room, so that they cannot keep the usual ones out. */
+/* Limits on the memory of all bodies together. Large ones get only part of it, so that they cannot
+ * keep the usual ones out. */
 enum { SMALL_BODY = 128 << 10, ROOM_FOR_LARGE = 9 << 20, ROOM = 16 << 20 };
 enum { LINGER_SECONDS = 2 };
 
@@ -55,12 +56,12 @@ static void release_body(struct exchange *exchange)
 
 static void refuse_size(struct exchange *exchange)
 {
-    exchange->refusal = 413; /* whose macro has had three names */
+    exchange->refusal = 413; /* libmicrohttpd has renamed this status's macro twice */
     pm_fail(&exchange->error, "too large for a report: the limit is %d MiB",
             PM_REPORT_BYTES_MAX >> 20);
 }
 
-/* Room is taken as the bytes come, so a client that only announces a length holds none. */
+/* Memory is taken as the bytes come, so a client that only announces a length holds none. */
 static bool grow_body(struct exchange *exchange, size_t needed)
 {
     size_t capacity = needed > 2 * exchange->capacity ? needed : 2 * exchange->capacity;
@@ -98,17 +99,31 @@ static void receive(struct exchange *exchange, const char *data, size_t size)
         release_body(exchange);
 }
 
+/* A browser that follows a link to an export without a session is sent to the page, which says how
+ * to log in. */
+static struct pm_reply refuse(const struct exchange *exchange)
+{
+    const char *accepted = header(exchange->request.connection, "Accept");
+
+    if (exchange->refusal != MHD_HTTP_UNAUTHORIZED || !strstr(exchange->route->path, ".csv") ||
+        !accepted || !strstr(accepted, "text/html"))
+        return pm_reply_error(exchange->refusal, exchange->error.text);
+
+    struct pm_reply reply = pm_reply_empty(MHD_HTTP_SEE_OTHER);
+    pm_reply_header(reply, "Location", "../../?login=ended");
+    return reply;
+}
+
 static enum MHD_Result answer(struct exchange *exchange)
 {
     const struct pm_route *route = exchange->route;
 
     set_waiting(exchange->request.connection, false);
-    struct pm_reply reply = exchange->refusal
-                                ? pm_reply_error(exchange->refusal, exchange->error.text)
-                                : route->handle(&exchange->request);
+    struct pm_reply reply =
+        exchange->refusal ? refuse(exchange) : route->handle(&exchange->request);
     release_body(exchange);
     pm_monitoring_count_request(pm_route_index(route), route->name, reply.status,
-                                pm_clock_seconds() - exchange->began);
+                                pm_monotonic_seconds() - exchange->began);
     return pm_reply_send(exchange->request.connection, reply);
 }
 
@@ -120,7 +135,7 @@ static enum MHD_Result begin(struct exchange *exchange, const char *method)
     const char *encoding = header(connection, "Content-Encoding");
     unsigned long long length = announced ? strtoull(announced, NULL, 10) : 0;
 
-    exchange->began = pm_clock_seconds();
+    exchange->began = pm_monotonic_seconds();
     exchange->route = pm_route_find(method, exchange->request.path);
     exchange->refusal = pm_route_admit(exchange->route, &exchange->request, &exchange->error);
     if (!exchange->refusal && length > PM_REPORT_BYTES_MAX)
@@ -158,16 +173,12 @@ static enum MHD_Result on_request(void *portal, struct MHD_Connection *connectio
  * why it was refused. */
 static void linger(int socket)
 {
-    double deadline = pm_clock_seconds() + LINGER_SECONDS;
-    struct pollfd input = {.fd = socket, .events = POLLIN};
+    double deadline = pm_monotonic_seconds() + LINGER_SECONDS;
+    char dropped[16384];
 
     shutdown(socket, SHUT_WR);
-    while (pm_clock_seconds() < deadline && poll(&input, 1, LINGER_SECONDS * 1000) > 0) {
-        char dropped[16384];
-
-        if (recv(socket, dropped, sizeof dropped, MSG_DONTWAIT) <= 0)
-            return;
-    }
+    while (pm_read_until(socket, dropped, sizeof dropped, deadline) > 0)
+        continue;
 }
 
 static void on_completed(void *unused, struct MHD_Connection *connection, void **state,

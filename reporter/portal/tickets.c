@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "reporter/portal/clock.h"
+#include "reporter/base/seconds.h"
 
 enum { TICKETS_MAX = 8192, TICKETS_PER_USER = 16 };
 
 static struct ticket {
-    double expires;
+    double expires; /* on CLOCK_BOOTTIME, so that tickets also age while a laptop sleeps */
     enum pm_ticket_kind kind;
     char token[PM_SECRET_RANDOM], user[PM_USER_MAX];
 } tickets[TICKETS_MAX];
@@ -40,7 +40,7 @@ static struct ticket *choose_slot(enum pm_ticket_kind kind, const char *user, do
 int pm_ticket_issue(enum pm_ticket_kind kind, const char *user, double seconds,
                     char token[PM_SECRET_RANDOM], struct pm_error *error)
 {
-    double now = pm_clock_seconds();
+    double now = pm_clock_seconds(CLOCK_BOOTTIME);
     struct ticket ticket = {.expires = now + seconds, .kind = kind};
 
     if (pm_secret_generate(token, error) < 0)
@@ -55,7 +55,7 @@ int pm_ticket_issue(enum pm_ticket_kind kind, const char *user, double seconds,
 
 bool pm_ticket_find(enum pm_ticket_kind kind, const char *token, bool spend, char user[PM_USER_MAX])
 {
-    double now = pm_clock_seconds();
+    double now = pm_clock_seconds(CLOCK_BOOTTIME);
     bool found = false;
 
     if (strlen(token) != PM_SECRET_RANDOM - 1)

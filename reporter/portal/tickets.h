@@ -3,7 +3,7 @@
 #ifndef PM_TICKETS_H
 #define PM_TICKETS_H
 
-#include "reporter/portal/secret.h"
+#include "reporter/base/secret.h"
 
 enum { PM_USER_MAX = 257 /* bytes of a name, with the final zero */ };
 

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <sys/socket.h>
 
-#include "reporter/portal/clock.h"
+#include "reporter/base/seconds.h"
 
 /* A dropped connection keeps its place until its thread has ended, so room is made early. */
 enum { CROWDED = PM_CONNECTIONS_MAX / 2 };
@@ -41,7 +41,7 @@ struct pm_watched *pm_watchdog_add(int socket)
     if (longest && waiting >= CROWDED)
         drop(longest);
     if (added) {
-        *added = (struct pm_watched){WAITING, socket, pm_clock_seconds()};
+        *added = (struct pm_watched){WAITING, socket, pm_monotonic_seconds()};
         counts.open++;
     }
     pthread_mutex_unlock(&lock);
@@ -63,14 +63,14 @@ void pm_watchdog_set_waiting(struct pm_watched *watched, bool waiting)
     pthread_mutex_lock(&lock);
     if (watched && watched->state != DROPPED) {
         watched->state = waiting ? WAITING : BUSY;
-        watched->since = pm_clock_seconds();
+        watched->since = pm_monotonic_seconds();
     }
     pthread_mutex_unlock(&lock);
 }
 
 void pm_watchdog_sweep(double timeout_seconds)
 {
-    double overdue = pm_clock_seconds() - timeout_seconds;
+    double overdue = pm_monotonic_seconds() - timeout_seconds;
 
     pthread_mutex_lock(&lock);
     for (struct pm_watched *place = places; place < places + PM_CONNECTIONS_MAX; place++)

@@ -25,7 +25,7 @@ void pm_budget_take(size_t bytes)
 
 void pm_budget_give_back(size_t bytes)
 {
-    /* The next large tree may grow in another of malloc's arenas, beside this one's remains. */
+    /* Return the memory now: the next large tree may be built in another of malloc's arenas. */
     if (bytes >= BUDGET / 2)
         malloc_trim(0);
     pthread_mutex_lock(&lock);

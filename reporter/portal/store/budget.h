@@ -4,8 +4,9 @@
 
 #include <stddef.h>
 
-/* Waits its turn until there is room for a tree of `bytes` of text. The largest go alone. A thread
- * holds one share at a time, and takes it before it borrows a connection. */
+/* Waits in line until there is room to parse `bytes` of text. A text larger than the whole budget
+ * is parsed alone. To avoid deadlock, a thread holds one share at a time, and takes it before it
+ * borrows a connection. */
 void pm_budget_take(size_t bytes);
 void pm_budget_give_back(size_t bytes);
 

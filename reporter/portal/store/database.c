@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reporter/base/json.h"
+#include "reporter/portal/store/folding.h"
 #include "reporter/portal/store/schema.h"
-#include "reporter/report/json.h"
 
-enum { STATEMENTS_MAX = 64, BUSY_MS = 10000 };
+enum { STATEMENTS_MAX = 128, BUSY_MS = 10000 };
 
 struct pm_db {
     sqlite3 *handle;
@@ -20,6 +21,7 @@ struct pm_db {
         const char *sql;
         sqlite3_stmt *statement;
     } cache[STATEMENTS_MAX];
+    sqlite3_stmt *built; /* see pm_db_query_built */
 };
 
 static bool check(struct pm_db *db, int code)
@@ -35,7 +37,7 @@ static bool check(struct pm_db *db, int code)
     return !db->failed;
 }
 
-/* Evenly and often, so as to find the short gaps between another process's transactions. */
+/* SQLite's busy handler. It retries each millisecond, to hit the short gaps that prune leaves. */
 static int wait_for_lock(void *unused, int attempts)
 {
     (void)unused;
@@ -56,10 +58,11 @@ struct pm_db *pm_db_open(const char *path, enum pm_db_mode mode, struct pm_error
     db->reader = mode == PM_DB_READ;
     if (mode == PM_DB_CREATE)
         flags |= SQLITE_OPEN_CREATE;
-    if (check(db, sqlite3_open_v2(path, &db->handle, flags, NULL)))
+    if (check(db, sqlite3_open_v2(path, &db->handle, flags, NULL)) &&
+        check(db, pm_folding_register(db->handle)))
         sqlite3_busy_handler(db->handle, wait_for_lock, NULL);
-    pm_db_script(db, db->reader ? "PRAGMA cache_size = -512"
-                                : "PRAGMA cache_size = -4096; PRAGMA synchronous = FULL;"
+    pm_db_script(db, db->reader ? "PRAGMA cache_size = -4096"
+                                : "PRAGMA cache_size = -16384; PRAGMA synchronous = FULL;"
                                   "PRAGMA wal_autocheckpoint = 4000;"
                                   "PRAGMA journal_size_limit = 67108864");
     if (pm_db_end(db, &cause) < 0 || (!db->reader && pm_schema_update(db, &cause) < 0)) {
@@ -76,6 +79,7 @@ void pm_db_close(struct pm_db *db)
         return;
     for (int i = 0; i < db->prepared; i++)
         sqlite3_finalize(db->cache[i].statement);
+    sqlite3_finalize(db->built);
     sqlite3_close(db->handle);
     free(db);
 }
@@ -97,10 +101,9 @@ static sqlite3_stmt *prepare(struct pm_db *db, const char *sql)
     return statement;
 }
 
-static sqlite3_stmt *start(struct pm_db *db, const char *sql, const char *types, va_list values)
+static sqlite3_stmt *bind(struct pm_db *db, sqlite3_stmt *statement, const char *types,
+                          va_list values)
 {
-    sqlite3_stmt *statement = db->failed ? NULL : prepare(db, sql);
-
     for (int i = 1; statement && *types; i++, types++) {
         if (*types == 'i') {
             check(db, sqlite3_bind_int64(statement, i, va_arg(values, int64_t)));
@@ -116,6 +119,27 @@ static sqlite3_stmt *start(struct pm_db *db, const char *sql, const char *types,
         }
     }
     return statement;
+}
+
+static sqlite3_stmt *start(struct pm_db *db, const char *sql, const char *types, va_list values)
+{
+    return bind(db, db->failed ? NULL : prepare(db, sql), types, values);
+}
+
+sqlite3_stmt *pm_db_query_built(struct pm_db *db, const char *sql, const char *types, ...)
+{
+    va_list values;
+
+    if (db->built && strcmp(sqlite3_sql(db->built), sql) == 0) {
+        sqlite3_reset(db->built);
+    } else {
+        sqlite3_finalize(db->built);
+        check(db, sqlite3_prepare_v2(db->handle, sql, -1, &db->built, NULL));
+    }
+    va_start(values, types);
+    sqlite3_stmt *rows = bind(db, db->failed ? NULL : db->built, types, values);
+    va_end(values);
+    return rows;
 }
 
 sqlite3_stmt *pm_db_query(struct pm_db *db, const char *sql, const char *types, ...)
@@ -184,6 +208,7 @@ int pm_db_end(struct pm_db *db, struct pm_error *error)
 {
     for (int i = 0; i < db->prepared; i++)
         sqlite3_reset(db->cache[i].statement);
+    sqlite3_reset(db->built);
     if (!db->failed && !sqlite3_get_autocommit(db->handle))
         pm_db_change(db, "COMMIT", "");
     if (!db->failed)

@@ -13,7 +13,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "reporter/util/error.h"
+#include "reporter/base/error.h"
 
 enum pm_db_mode { PM_DB_READ, PM_DB_WRITE, PM_DB_CREATE };
 
@@ -25,6 +25,9 @@ void pm_db_close(struct pm_db *db);
 
 /* Starts a statement. `sql` must be a literal: its address names the prepared statement. */
 sqlite3_stmt *pm_db_query(struct pm_db *db, const char *sql, const char *types, ...);
+
+/* The same for text that is put together at run time. It ends the last such statement. */
+sqlite3_stmt *pm_db_query_built(struct pm_db *db, const char *sql, const char *types, ...);
 
 /* Moves to the next row. */
 bool pm_db_next(struct pm_db *db, sqlite3_stmt *rows);

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reporter/analysis/analysis.h"
+#include "reporter/analysis/job.h"
+#include "reporter/analysis/node_speed.h"
 #include "reporter/report/report.h"
 
 static const struct {
@@ -14,6 +17,7 @@ static const struct {
     {"run_id", offsetof(struct pm_headline, run_id)},
     {"coverage.part", offsetof(struct pm_headline, host)},
     {"executable", offsetof(struct pm_headline, application)},
+    {"mpi", offsetof(struct pm_headline, mpi)},
     {"job.cluster", offsetof(struct pm_headline, cluster)},
     {"job.id", offsetof(struct pm_headline, job_id)},
     {"job.step", offsetof(struct pm_headline, step)},
@@ -57,8 +61,18 @@ int pm_headline_init(struct pm_headline *headline, json_t *report)
     for (int status = 0; status < PM_STATUSES; status++)
         if (pm_json_text_is(report, "status", pm_status_names[status]))
             headline->status = status;
+    json_t *digest = pm_run_digest(report), *hosts = pm_node_excesses(report);
+    headline->hosts = hosts ? pm_report_dump(hosts) : NULL;
+    json_decref(hosts);
+    headline->digest = digest ? pm_report_dump(digest) : NULL;
+    json_decref(digest);
+    return headline->digest && headline->hosts ? pm_headline_read_texts(headline, report) : -1;
+}
+
+int pm_headline_read_texts(struct pm_headline *headline, const json_t *holder)
+{
     for (int i = 0; i < TEXTS; i++) {
-        const json_t *value = pm_json_get(report, texts[i].path);
+        const json_t *value = pm_json_get(holder, texts[i].path);
         char **member = text_member(headline, i);
 
         if (json_is_number(value))
@@ -79,4 +93,7 @@ void pm_headline_clear(struct pm_headline *headline)
         free(*text_member(headline, i));
         *text_member(headline, i) = NULL;
     }
+    free(headline->digest);
+    free(headline->hosts);
+    headline->digest = headline->hosts = NULL;
 }

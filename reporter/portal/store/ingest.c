@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reporter/portal/store/accounts.h"
 #include "reporter/portal/store/budget.h"
-#include "reporter/portal/store/skim.h"
 #include "reporter/portal/store/sql.h"
 #include "reporter/report/merge.h"
+#include "reporter/report/node_record.h"
 #include "reporter/report/report.h"
 
+enum { REFRESHED_AT_ONCE = 16 };
 enum { EAGER_PARTS_MAX = 16, MERGE_BYTES = 256 << 10 /* a merge's share of the budget */ };
 
 struct merging {
@@ -45,15 +47,17 @@ static json_t *merge_parts(struct pm_db *db, int64_t run)
     }
     json_t *report = merge ? pm_merge_finish(merge) : NULL;
     pm_merge_destroy(merge);
+    json_object_del(report, PM_MERGE_DATA); /* the next merge starts from the parts again */
     return report;
 }
 
-static int64_t store_merge(struct pm_db *db, void *context)
+static void store_merge(struct pm_db *db, void *context)
 {
     struct merging *merging = context;
 
     pm_record_merge(db, &merging->record, merging->parts_posted);
-    return merging->record.job;
+    if (merging->record.job)
+        pm_accounts_follow(db, merging->record.job);
 }
 
 /* If this fails, the run stays marked and is merged later. */
@@ -88,7 +92,7 @@ static void merge_run(struct pm_store *store, int64_t run)
     free(body);
 }
 
-/* One at a time: whoever waited will often find the work done. */
+/* Merges one large run at a time. A thread that had to wait often finds its run merged. */
 static void merge_large_run(struct pm_store *store, int64_t run)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -135,19 +139,19 @@ struct posting {
     bool merge_now;
 };
 
-static int64_t store_post(struct pm_db *db, void *context)
+static void store_post(struct pm_db *db, void *context)
 {
     struct posting *posting = context;
     struct pm_record *record = &posting->record;
 
     pm_record_post(db, record);
     if (record->result == PM_UNCHANGED || record->result == PM_CONFLICTING)
-        return 0;
+        return;
     posting->merge_now =
         record->source == PM_SOURCE_PART &&
         !pm_db_integer(db, "SELECT 1 FROM reports WHERE run = ?1 AND source = 1 LIMIT 1 OFFSET ?2",
                        "in", record->run, EAGER_PARTS_MAX);
-    return record->job;
+    pm_accounts_follow(db, record->job);
 }
 
 static enum pm_outcome read_headline(struct pm_record *record, struct pm_error *error)
@@ -155,9 +159,7 @@ static enum pm_outcome read_headline(struct pm_record *record, struct pm_error *
     enum pm_outcome outcome = PM_REFUSED;
 
     pm_budget_take(record->size);
-    json_t *report = pm_skim_report(record->body, record->size);
-    if (!report)
-        report = pm_report_parse(record->body, record->size, error);
+    json_t *report = pm_report_parse(record->body, record->size, error);
     if (report)
         outcome = pm_headline_init(&record->headline, report) < 0 ? PM_UNAVAILABLE : PM_DONE;
     if (outcome == PM_UNAVAILABLE)
@@ -182,11 +184,65 @@ enum pm_outcome pm_ingest_post(struct pm_store *store, const char *body, size_t 
         outcome = PM_REFUSED;
     }
     if (outcome == PM_DONE) {
-        snprintf(receipt->run_id, sizeof receipt->run_id, "%s", record->headline.run_id);
+        snprintf(receipt->id, sizeof receipt->id, "%s", record->headline.run_id);
         receipt->result = record->result;
         if (posting.merge_now)
             merge_run(store, record->run);
     }
     pm_headline_clear(&record->headline);
     return outcome;
+}
+
+struct record_posting {
+    json_t *record;
+    const char *body;
+    size_t size;
+    enum pm_result result;
+};
+
+static void store_record(struct pm_db *db, void *context)
+{
+    struct record_posting *posting = context;
+
+    pm_accounts_post(db, posting->record, posting->body, posting->size, &posting->result);
+}
+
+enum pm_outcome pm_ingest_post_record(struct pm_store *store, const char *body, size_t size,
+                                      struct pm_receipt *receipt, struct pm_error *error)
+{
+    struct record_posting posting = {
+        .record = pm_node_record_parse(body, size, error), .body = body, .size = size};
+
+    if (!posting.record)
+        return PM_REFUSED;
+    snprintf(receipt->id, sizeof receipt->id, "%s", pm_json_text(posting.record, "job.id"));
+    enum pm_outcome outcome = pm_store_write(store, store_record, &posting, error);
+    json_decref(posting.record);
+    receipt->result = posting.result;
+    if (outcome != PM_DONE || posting.result != PM_CONFLICTING)
+        return outcome;
+    pm_fail(error, "out of memory");
+    return PM_UNAVAILABLE;
+}
+
+#define STALE_BEFORE "SELECT job FROM stale WHERE job < ?1 ORDER BY job DESC LIMIT 1"
+
+static void refresh_some(struct pm_db *db, void *context)
+{
+    int64_t *job = context;
+
+    for (int i = 0; i < REFRESHED_AT_ONCE && (*job = pm_db_integer(db, STALE_BEFORE, "i", *job));
+         i++)
+        pm_accounts_refresh(db, *job);
+}
+
+int64_t pm_ingest_refresh_next(struct pm_store *store, int64_t before)
+{
+    struct pm_db *db = pm_store_borrow(store);
+    struct pm_error error;
+    bool any = pm_db_integer(db, STALE_BEFORE, "i", before);
+
+    if (pm_store_give_back(store, db, &error) < 0 || !any)
+        return 0;
+    return pm_store_write(store, refresh_some, &before, &error) == PM_DONE ? before : 0;
 }

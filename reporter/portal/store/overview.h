@@ -1,13 +1,12 @@
-/* Efficiency over time, and who lost the most. The shapes are those of openapi.yaml. Thread-safe.
- */
+/* Where the site's hours were lost, and by whom. */
 #ifndef PM_OVERVIEW_H
 #define PM_OVERVIEW_H
 
-#include "reporter/portal/store/store.h"
+#include "reporter/portal/store/database.h"
+#include "reporter/portal/store/filter.h"
 
-/* {"totals", "bin_s", "bins"}; with `rankings` also "users", "accounts" and "applications", each
- * of up to the filter's limit. */
-json_t *pm_overview(struct pm_store *store, const struct pm_filter *filter, bool rankings,
-                    struct pm_error *error);
+/* The history, the findings, and rankings of up to the filter's limit, as openapi.yaml describes
+ * them. NULL if memory ran out. */
+json_t *pm_overview(struct pm_db *db, const struct pm_filter *filter);
 
 #endif

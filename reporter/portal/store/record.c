@@ -3,56 +3,48 @@
 #include <time.h>
 
 #include "reporter/portal/store/totals.h"
+#include "reporter/report/merge.h"
 
 const char *const pm_result_names[] = {"created", "updated", "unchanged"};
 
-/* What decides between two reports of one run. */
-struct standing {
+/* One of a run's reports, without its body. */
+struct stored {
     int64_t report; /* 0 if there is none */
     enum pm_source source;
-    int status;
-    int64_t covered;
-    double written, elapsed;
+    struct pm_precedence precedence;
 };
 
-#define STANDING "SELECT id, source, status, covered, written, elapsed FROM reports "
+#define STORED "SELECT id, source, status, covered, written, elapsed FROM reports "
 
-static struct standing read_standing(sqlite3_stmt *row)
+static struct stored read_stored(sqlite3_stmt *row)
 {
     if (!row)
-        return (struct standing){0};
-    return (struct standing){sqlite3_column_int64(row, 0),  sqlite3_column_int(row, 1),
-                             sqlite3_column_int(row, 2),    sqlite3_column_int64(row, 3),
-                             sqlite3_column_double(row, 4), sqlite3_column_double(row, 5)};
+        return (struct stored){0};
+    enum pm_source source = sqlite3_column_int(row, 1);
+    return (struct stored){sqlite3_column_int64(row, 0),
+                           source,
+                           {sqlite3_column_int(row, 2), sqlite3_column_double(row, 3),
+                            source == PM_SOURCE_WHOLE, sqlite3_column_double(row, 4),
+                            sqlite3_column_double(row, 5)}};
 }
 
-static struct standing shown_report(struct pm_db *db, int64_t run)
+static struct stored shown_report(struct pm_db *db, int64_t run)
 {
-    return read_standing(
-        pm_db_row(db, STANDING "WHERE id = (SELECT report FROM runs WHERE id = ?1)", "i", run));
+    return read_stored(
+        pm_db_row(db, STORED "WHERE id = (SELECT report FROM runs WHERE id = ?1)", "i", run));
 }
 
-static bool is_final(const struct standing *standing)
+static bool is_final(const struct stored *report)
 {
-    return standing->status == PM_STATUS_COMPLETE && standing->source != PM_SOURCE_PART;
+    return report->precedence.status == PM_STATUS_COMPLETE && report->source != PM_SOURCE_PART;
 }
 
-/* A strict order, so that the order of arrival does not matter and a repeat changes nothing. */
-static bool is_better(const struct standing *a, const struct standing *b)
+static bool is_better(const struct stored *a, const struct stored *b)
 {
-    if (a->status != b->status)
-        return a->status > b->status;
-    if (a->covered != b->covered)
-        return a->covered > b->covered;
-    /* Only the reduction inside MPI_Finalize sees all ranks at once. */
-    if (a->source != b->source && a->status == PM_STATUS_COMPLETE)
-        return a->source == PM_SOURCE_WHOLE;
-    if (a->written != b->written)
-        return a->written > b->written;
-    return a->elapsed > b->elapsed;
+    return pm_precedence_compare(&a->precedence, &b->precedence) > 0;
 }
 
-static int64_t name_id(struct pm_db *db, const char *text)
+int64_t pm_record_name(struct pm_db *db, const char *text)
 {
     if (!text)
         return 0;
@@ -60,12 +52,20 @@ static int64_t name_id(struct pm_db *db, const char *text)
     return id ? id : pm_db_change(db, "INSERT INTO names (text) VALUES (?1)", "t", text);
 }
 
-/* All that Slurm vouches for is in the key: the run_id alone is the user's to choose. */
-static int64_t find_job(struct pm_db *db, const struct pm_headline *headline)
+int64_t pm_record_folded_name(struct pm_db *db, const char *text)
+{
+    int64_t id = pm_db_integer(db, "SELECT id FROM names WHERE text = folded(?1)", "t", text);
+
+    return id ? id : pm_db_change(db, "INSERT INTO names (text) VALUES (folded(?1))", "t", text);
+}
+
+/* All that comes from Slurm itself is in the key: the run_id alone is the user's to choose. */
+int64_t pm_record_job(struct pm_db *db, const struct pm_headline *headline)
 {
     const char *id = headline->job_id ? headline->job_id : "";
     const char *lone_run = headline->job_id ? "" : headline->run_id;
-    int64_t cluster = name_id(db, headline->cluster), user = name_id(db, headline->user);
+    int64_t cluster = pm_record_name(db, headline->cluster),
+            user = pm_record_name(db, headline->user);
     int64_t job = pm_db_integer(db,
                                 "SELECT id FROM jobs WHERE job_id = ?1 AND cluster = ?2 "
                                 "AND restart = ?3 AND user = ?4 AND lone_run = ?5",
@@ -78,12 +78,12 @@ static int64_t find_job(struct pm_db *db, const struct pm_headline *headline)
                         "account, partition, array_id, array_task) "
                         "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
                         "tiiittiitt", id, cluster, headline->restart, user, lone_run,
-                        headline->name, name_id(db, headline->account),
-                        name_id(db, headline->partition), headline->array_id, headline->array_task);
+                        headline->name, pm_record_name(db, headline->account),
+                        pm_record_name(db, headline->partition), headline->array_id,
+                        headline->array_task);
 }
 
-/* The first report of a job may have come without these. */
-static void complete_job(struct pm_db *db, int64_t job, const struct pm_headline *headline)
+void pm_record_complete_job(struct pm_db *db, int64_t job, const struct pm_headline *headline)
 {
     pm_db_change(db,
                  "UPDATE jobs SET name = coalesce(name, ?2), "
@@ -92,17 +92,18 @@ static void complete_job(struct pm_db *db, int64_t job, const struct pm_headline
                  "array_id = coalesce(array_id, ?5), array_task = coalesce(array_task, ?6) "
                  "WHERE id = ?1 AND (name IS NULL AND ?2 IS NOT NULL OR ?3 AND NOT account "
                  "OR ?4 AND NOT partition OR array_id IS NULL AND ?5 IS NOT NULL)",
-                 "itiitt", job, headline->name, name_id(db, headline->account),
-                 name_id(db, headline->partition), headline->array_id, headline->array_task);
+                 "itiitt", job, headline->name, pm_record_name(db, headline->account),
+                 pm_record_name(db, headline->partition), headline->array_id, headline->array_task);
 }
 
 /* Makes `report` the one that stands for the run. */
-static void show(struct pm_db *db, const struct pm_record *record, const struct standing *report)
+static void show(struct pm_db *db, const struct pm_record *record, const struct stored *report)
 {
     const struct pm_headline *headline = &record->headline;
-    int64_t application = name_id(db, headline->application);
+    int64_t application = pm_record_name(db, headline->application);
     /* One node that has finished does not make the run complete. */
-    int status = report->status - (report->status == PM_STATUS_COMPLETE && !is_final(report));
+    int status = report->precedence.status -
+                 (report->precedence.status == PM_STATUS_COMPLETE && !is_final(report));
 
     if (record->result != PM_CREATED)
         pm_totals_subtract(db, record->job, record->run);
@@ -110,12 +111,13 @@ static void show(struct pm_db *db, const struct pm_record *record, const struct 
                  "UPDATE runs SET report = ?2, step = ?3, application = ?4, status = ?5, "
                  "started = coalesce(?6, started, max(?7 - ?8, 0)), elapsed = ?8, ranks = ?9, "
                  "nodes = ?10, core_hours = ?11, lost = ?12, parallel = ?13, load_balance = ?14, "
-                 "communication = ?15 WHERE id = ?1",
-                 "iitindddiiddddd", record->run, report->report, headline->step, application,
+                 "communication = ?15, digest = ?16, hosts = ?17, mpi = ?18 WHERE id = ?1",
+                 "iitindddiidddddttt", record->run, report->report, headline->step, application,
                  status, headline->started, (double)time(NULL), headline->elapsed, headline->ranks,
                  headline->nodes, headline->core_hours, headline->lost, headline->parallel,
-                 headline->load_balance, headline->communication);
-    complete_job(db, record->job, headline);
+                 headline->load_balance, headline->communication, headline->digest, headline->hosts,
+                 headline->mpi);
+    pm_record_complete_job(db, record->job, headline);
     pm_totals_add(db, record->job, record->run, application);
     if (is_final(report) && record->result != PM_CREATED) {
         pm_db_change(db, "DELETE FROM reports WHERE run = ?1 AND id != ?2", "ii", record->run,
@@ -130,35 +132,37 @@ static bool offer(struct pm_db *db, const struct pm_record *record)
 {
     const struct pm_headline *headline = &record->headline;
     const char *host = record->source == PM_SOURCE_PART ? headline->host : "";
-    struct standing shown = shown_report(db, record->run);
-    struct standing rival =
-        read_standing(pm_db_row(db, STANDING "WHERE run = ?1 AND source = ?2 AND host = ?3", "int",
-                                record->run, record->source, host));
-    struct standing offered = {.source = record->source,
-                               .status = headline->status,
-                               .covered = headline->covered,
-                               .written = headline->written,
-                               .elapsed = headline->elapsed};
+    struct stored shown = shown_report(db, record->run);
+    struct stored rival =
+        read_stored(pm_db_row(db, STORED "WHERE run = ?1 AND source = ?2 AND host = ?3", "int",
+                              record->run, record->source, host));
+    struct stored offered = {0,
+                             record->source,
+                             {headline->status, (double)headline->covered,
+                              record->source == PM_SOURCE_WHOLE, headline->written,
+                              headline->elapsed}};
 
     if (is_final(&shown) && (record->source == PM_SOURCE_PART || !is_better(&offered, &shown)))
         return false;
     /* A newer merge has newer parts, even if its latest time is the same. */
-    if (rival.report && (record->source == PM_SOURCE_MERGED ? offered.status < rival.status
-                                                            : !is_better(&offered, &rival)))
+    if (rival.report &&
+        (record->source == PM_SOURCE_MERGED ? headline->status < rival.precedence.status
+                                            : !is_better(&offered, &rival)))
         return false;
     offered.report = pm_db_change(
         db,
         "REPLACE INTO reports (id, run, source, host, first_rank, status, covered, written, "
         "elapsed, body) VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
         "iintinidds", rival.report, record->run, record->source, host, headline->first_rank,
-        offered.status, offered.covered, offered.written, offered.elapsed, record->body,
+        headline->status, headline->covered, headline->written, headline->elapsed, record->body,
         record->size);
 
     /* The first part stands in for the run only until there is a merge. */
     if (!shown.report || shown.report == offered.report ||
         (record->source != PM_SOURCE_PART &&
-         (shown.source == PM_SOURCE_PART ? offered.status >= (shown.status > PM_STATUS_RUNNING)
-                                         : is_better(&offered, &shown))))
+         (shown.source == PM_SOURCE_PART
+              ? headline->status >= (shown.precedence.status > PM_STATUS_RUNNING)
+              : is_better(&offered, &shown))))
         show(db, record, &offered);
     return true;
 }
@@ -168,7 +172,7 @@ void pm_record_post(struct pm_db *db, struct pm_record *record)
     const struct pm_headline *headline = &record->headline;
 
     record->source = headline->host ? PM_SOURCE_PART : PM_SOURCE_WHOLE;
-    record->job = find_job(db, headline);
+    record->job = pm_record_job(db, headline);
 
     sqlite3_stmt *known = pm_db_row(db, "SELECT id, ranks FROM runs WHERE run_id = ?1 AND job = ?2",
                                     "ti", headline->run_id, record->job);

@@ -19,6 +19,17 @@ struct pm_record {
     enum pm_result result;
 };
 
+/* The row of a name, or 0 for NULL; and that of the job that a headline names. Both add one if need
+ * be. */
+int64_t pm_record_name(struct pm_db *db, const char *text);
+int64_t pm_record_job(struct pm_db *db, const struct pm_headline *headline);
+
+/* The row of a name in lower case. */
+int64_t pm_record_folded_name(struct pm_db *db, const char *text);
+
+/* Fills in the names that the job's first post came without. */
+void pm_record_complete_job(struct pm_db *db, int64_t job, const struct pm_headline *headline);
+
 /* Stores a whole report or a node's part, unless the run already has a better one. A part that
  * disagrees with its run on the number of ranks is PM_CONFLICTING, and changes nothing. */
 void pm_record_post(struct pm_db *db, struct pm_record *record);

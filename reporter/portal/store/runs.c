@@ -39,7 +39,7 @@ static const char report_of_run[] =
     "AND r.run_id = ?5 AND (?6 < 0 OR r.id = ?6) ORDER BY r.job LIMIT 1";
 /* clang-format on */
 
-json_t *pm_runs_list(struct pm_store *store, const struct pm_filter *filter, struct pm_error *error)
+json_t *pm_runs_page(struct pm_store *store, const struct pm_filter *filter, struct pm_error *error)
 {
     const char *user = filter->names[PM_FIELD_USER];
     const char *sql = user ? runs_of_user : runs_of_all;
@@ -57,6 +57,7 @@ json_t *pm_runs_list(struct pm_store *store, const struct pm_filter *filter, str
         json_t *run = row ? pm_db_object(row) : NULL;
 
         json_object_set_new(run, "regions", json_pack("[O]", json_object_get(run, "global")));
+        pm_json_set(run, "coverage.ranks", json_incref(pm_json_get(run, "global.ranks")));
         json_object_del(run, "global");
         json_array_append_new(runs, run);
     }
@@ -90,15 +91,15 @@ static int read_body(struct pm_store *store, const struct pm_filter *filter, jso
 int pm_runs_read(struct pm_store *store, const struct pm_filter *filter, pm_report_user *use,
                  void *context, struct pm_error *error)
 {
-    enum { WAITING_BYTES = 128 << 10 };
+    enum { LARGE_BYTES = 128 << 10 };
     json_t *body;
 
     pm_ingest_merge_selected(store, filter);
     int found = read_body(store, filter, &body, error);
     size_t size = json_string_length(body);
 
-    /* Many readers may queue for the budget, and must not each hold a large text meanwhile. */
-    if (found == 1 && size > WAITING_BYTES) {
+    /* Drop a large text while waiting for the memory budget, since many readers may be waiting. */
+    if (found == 1 && size > LARGE_BYTES) {
         json_decref(body);
         pm_budget_take(size);
         found = read_body(store, filter, &body, error);

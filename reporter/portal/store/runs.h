@@ -5,7 +5,7 @@
 #include "reporter/portal/store/store.h"
 
 /* {"runs": [...], "more": BOOLEAN}, as openapi.yaml describes it. */
-json_t *pm_runs_list(struct pm_store *store, const struct pm_filter *filter,
+json_t *pm_runs_page(struct pm_store *store, const struct pm_filter *filter,
                      struct pm_error *error);
 
 /* Shows `use` the report of the first stored run that matches. The report counts against the

@@ -11,13 +11,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "reporter/portal/store/listing.h"
+
 enum { READERS = 6, FAILURE_SECONDS = 60 };
 
 struct waiter {
     struct waiter *next;
     pm_change *change;
     void *context;
-    int64_t job;
     bool done;
     enum pm_outcome outcome;
     struct pm_error *error;
@@ -26,9 +27,8 @@ struct waiter {
 struct pm_store {
     char path[PATH_MAX];
     int lock_file;
-    struct pm_catalog *catalog;
 
-    pthread_mutex_t lock; /* of all below, down to the writer's members */
+    pthread_mutex_t lock; /* of all below, down to the writer */
     pthread_cond_t reader_free, writer_free;
     struct pm_db *readers[READERS];
     int idle_readers;
@@ -37,13 +37,10 @@ struct pm_store {
     time_t failed_at; /* 0 if the last write succeeded */
     struct pm_error failure;
 
-    /* These belong to the thread that set `writing`. */
-    struct pm_db *writer;
-    int64_t data_version;
-    bool catalog_stale;
+    struct pm_db *writer; /* belongs to the thread that set `writing` */
 };
 
-/* The catalog knows only what its own process writes, so two servers must not share a database. */
+/* Two servers would not know each other's sessions, and would do the same upkeep twice. */
 static int claim(struct pm_store *store, struct pm_error *error)
 {
     char path[PATH_MAX + 8];
@@ -59,26 +56,11 @@ static int claim(struct pm_store *store, struct pm_error *error)
     return pm_fail(error, "cannot lock %s: %m", path);
 }
 
-static int load_catalog(struct pm_store *store, struct pm_error *error)
-{
-    store->data_version = pm_db_integer(store->writer, "PRAGMA data_version", "");
-    int loaded = pm_catalog_load(store->catalog, store->writer);
-
-    store->catalog_stale = true;
-    if (pm_db_end(store->writer, error) < 0)
-        return -1;
-    if (loaded < 0)
-        return pm_fail(error, "out of memory");
-    store->catalog_stale = false;
-    return 0;
-}
-
 struct pm_store *pm_store_open(const char *path, struct pm_error *error)
 {
     struct pm_store *store = calloc(1, sizeof *store);
 
-    if (!store || !(store->catalog = pm_catalog_create())) {
-        free(store);
+    if (!store) {
         pm_fail(error, "out of memory");
         return NULL;
     }
@@ -88,8 +70,11 @@ struct pm_store *pm_store_open(const char *path, struct pm_error *error)
     pthread_cond_init(&store->reader_free, NULL);
     pthread_cond_init(&store->writer_free, NULL);
     store->queue_end = &store->queue;
-    if (claim(store, error) < 0 || !(store->writer = pm_db_open(path, PM_DB_CREATE, error)) ||
-        load_catalog(store, error) < 0)
+    if (claim(store, error) < 0 || !(store->writer = pm_db_open(path, PM_DB_CREATE, error)))
+        goto failed;
+    pm_db_begin(store->writer);
+    pm_listing_fill(store->writer);
+    if (pm_db_end(store->writer, error) < 0)
         goto failed;
     for (; store->idle_readers < READERS; store->idle_readers++)
         if (!(store->readers[store->idle_readers] = pm_db_open(path, PM_DB_READ, error)))
@@ -107,15 +92,9 @@ void pm_store_close(struct pm_store *store)
     for (int i = 0; i < store->idle_readers; i++)
         pm_db_close(store->readers[i]);
     pm_db_close(store->writer);
-    pm_catalog_destroy(store->catalog);
     if (store->lock_file >= 0)
         close(store->lock_file);
     free(store);
-}
-
-struct pm_catalog *pm_store_catalog(struct pm_store *store)
-{
-    return store->catalog;
 }
 
 struct pm_db *pm_store_borrow(struct pm_store *store)
@@ -140,27 +119,34 @@ int pm_store_give_back(struct pm_store *store, struct pm_db *db, struct pm_error
     return result;
 }
 
+json_t *pm_store_read(struct pm_store *store, pm_reader *read, const struct pm_filter *filter,
+                      struct pm_error *error)
+{
+    struct pm_db *db = pm_store_borrow(store);
+    json_t *result = read(db, filter);
+
+    if (!result)
+        pm_fail(error, "out of memory");
+    if (pm_store_give_back(store, db, error) == 0)
+        return result;
+    json_decref(result);
+    return NULL;
+}
+
 static enum pm_outcome commit(struct pm_store *store, struct waiter *batch, struct pm_error *error)
 {
     struct pm_db *db = store->writer;
-    struct pm_error ignored;
 
     pm_db_begin(db);
     for (struct waiter *waiter = batch; waiter; waiter = waiter->next)
-        waiter->job = waiter->change(db, waiter->context);
-    if (pm_db_end(db, error) < 0)
-        return pm_db_was_full(db) ? PM_DISK_FULL : PM_UNAVAILABLE;
-
-    /* The changes are safe now. If the catalog misses one, pm_store_follow loads it afresh. */
-    for (struct waiter *waiter = batch; waiter; waiter = waiter->next)
-        if (waiter->job && pm_catalog_refresh(store->catalog, db, waiter->job) < 0)
-            store->catalog_stale = true;
-    if (pm_db_end(db, &ignored) < 0)
-        store->catalog_stale = true;
-    return PM_DONE;
+        waiter->change(db, waiter->context);
+    if (pm_db_end(db, error) == 0)
+        return PM_DONE;
+    return pm_db_was_full(db) ? PM_DISK_FULL : PM_UNAVAILABLE;
 }
 
-/* Called with the lock held, which it lets go of meanwhile, so that the next batch can gather. */
+/* Commits all queued changes in one transaction. The caller holds the lock, which is released
+ * during the commit so that the next batch can queue up. */
 static void write_queue(struct pm_store *store)
 {
     struct waiter *batch = store->queue;
@@ -201,32 +187,6 @@ enum pm_outcome pm_store_write(struct pm_store *store, pm_change *change, void *
     pthread_mutex_unlock(&store->lock);
     /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): whoever wrote it has unqueued it */
     return self.outcome;
-}
-
-static void set_writing(struct pm_store *store, bool writing)
-{
-    pthread_mutex_lock(&store->lock);
-    while (writing && store->writing)
-        pthread_cond_wait(&store->writer_free, &store->lock);
-    store->writing = writing;
-    pthread_cond_broadcast(&store->writer_free);
-    pthread_mutex_unlock(&store->lock);
-}
-
-void pm_store_follow(struct pm_store *store)
-{
-    struct pm_error error;
-
-    set_writing(store, true);
-    int64_t version = pm_db_integer(store->writer, "PRAGMA data_version", "");
-    if (pm_db_end(store->writer, &error) == 0 && version != store->data_version) {
-        /* The other process may not have finished: load once it has kept still for a turn. */
-        store->data_version = version;
-        store->catalog_stale = true;
-    } else if (store->catalog_stale && load_catalog(store, &error) < 0) {
-        pm_warn("cannot read %s: %s", store->path, error.text);
-    }
-    set_writing(store, false);
 }
 
 int pm_store_check(struct pm_store *store, struct pm_error *error)

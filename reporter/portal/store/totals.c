@@ -58,6 +58,9 @@ static void add_share(struct pm_db *db, int64_t job, int64_t application)
 
 void pm_totals_add(struct pm_db *db, int64_t job, int64_t run, int64_t application)
 {
+    pm_db_change(
+        db, "UPDATE totals SET application = ?2 WHERE job = ?1 AND whole AND share AND NOT runs",
+        "ii", job, application);
     if (!pm_db_integer(db, "SELECT 1 FROM totals WHERE job = ?1 AND share AND application = ?2",
                        "ii", job, application))
         add_share(db, job, application);
@@ -67,4 +70,15 @@ void pm_totals_add(struct pm_db *db, int64_t job, int64_t run, int64_t applicati
                  "AND share AND runs ORDER BY core_hours DESC LIMIT 1) "
                  "WHERE job = ?1 AND whole AND NOT share",
                  "i", job);
+}
+
+void pm_totals_add_job(struct pm_db *db, int64_t job, int64_t program, double started, double ended)
+{
+    if (!pm_db_integer(db, "SELECT 1 FROM totals WHERE job = ?1", "i", job))
+        add_share(db, job, program);
+    pm_db_change(db,
+                 "UPDATE totals SET application = iif(runs, application, ?2), "
+                 "started = iif(runs, started, ?3), ended = iif(runs, max(ended, ?4), ?4) "
+                 "WHERE job = ?1 AND whole",
+                 "iidd", job, program, started, ended);
 }

@@ -9,4 +9,9 @@
 void pm_totals_subtract(struct pm_db *db, int64_t job, int64_t run);
 void pm_totals_add(struct pm_db *db, int64_t job, int64_t run, int64_t application);
 
+/* Gives a job that has an account a row, also if it has no run. Until one comes, `program` is its
+ * application. */
+void pm_totals_add_job(struct pm_db *db, int64_t job, int64_t program, double started,
+                       double ended);
+
 #endif

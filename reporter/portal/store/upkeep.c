@@ -7,9 +7,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "reporter/portal/store/database.h"
+#include "reporter/base/file.h"
+#include "reporter/portal/store/listing.h"
 
-enum { RUNS_PER_TRANSACTION = 2000, PAUSE_US = 25000 };
+enum { ROWS_PER_TRANSACTION = 1000, PAUSE_US = 25000 };
+
+static const char unused_names[] =
+    "DELETE FROM names WHERE id NOT IN (SELECT application FROM totals "
+    "UNION SELECT user FROM jobs UNION SELECT account FROM jobs UNION SELECT partition FROM jobs "
+    "UNION SELECT cluster FROM jobs UNION SELECT user FROM nodes UNION SELECT cluster FROM nodes "
+    "UNION SELECT name FROM tags)";
 
 static int sync_path(const char *path, struct pm_error *error)
 {
@@ -38,7 +45,7 @@ int pm_upkeep_backup(const char *path, const char *copy, struct pm_error *error)
 
     if (is_same_file(path, copy))
         return pm_fail(error, "%s is the database itself", copy);
-    if (stat(copy, &existing) == 0 && !S_ISREG(existing.st_mode))
+    if (pm_file_is_descriptor(copy) || (stat(copy, &existing) == 0 && !S_ISREG(existing.st_mode)))
         return pm_fail(error, "%s is not a plain file", copy);
     /* As a reader, so that a newer release can back up a database before it upgrades it. */
     struct pm_db *db = pm_db_open(path, PM_DB_READ, error);
@@ -67,10 +74,17 @@ int pm_upkeep_backup(const char *path, const char *copy, struct pm_error *error)
 
 static void remove_job(struct pm_db *db, int64_t job)
 {
+    pm_listing_remove(db, job);
     pm_db_change(db, "DELETE FROM reports WHERE run IN (SELECT id FROM runs WHERE job = ?1)", "i",
                  job);
     pm_db_change(db, "DELETE FROM runs WHERE job = ?1", "i", job);
     pm_db_change(db, "DELETE FROM totals WHERE job = ?1", "i", job);
+    pm_db_change(db, "DELETE FROM accounts WHERE job = ?1", "i", job);
+    /* A component that has runs has its own row of totals, and goes with that. */
+    pm_db_change(db,
+                 "DELETE FROM jobs WHERE part_of = ?1 AND "
+                 "NOT EXISTS (SELECT 1 FROM totals WHERE job = jobs.id)",
+                 "i", job);
     pm_db_change(db, "DELETE FROM jobs WHERE id = ?1", "i", job);
 }
 
@@ -78,7 +92,8 @@ static void remove_job(struct pm_db *db, int64_t job)
 static void prune_some(struct pm_db *db, double before, bool dry_run, int64_t *after,
                        struct pm_pruned *pruned)
 {
-    for (int64_t stop = pruned->runs + RUNS_PER_TRANSACTION; pruned->runs < stop;) {
+    for (int64_t stop = pruned->jobs + pruned->runs + ROWS_PER_TRANSACTION;
+         pruned->jobs + pruned->runs < stop;) {
         sqlite3_stmt *row = pm_db_row(
             db, "SELECT id, job, runs FROM totals WHERE id > ?1 AND whole AND ended < ?2 LIMIT 1",
             "id", *after, before);
@@ -91,6 +106,22 @@ static void prune_some(struct pm_db *db, double before, bool dry_run, int64_t *a
         if (!dry_run)
             remove_job(db, sqlite3_column_int64(row, 1));
     }
+}
+
+/* Removes the nodes' records that no job has, such as those of the jobs that have just gone. Goes
+ * on after row `*after`, which is 0 again at the end. */
+static void prune_nodes(struct pm_db *db, double before, int64_t *after)
+{
+    int64_t last = pm_db_integer(
+        db, "SELECT max(id) FROM (SELECT id FROM nodes WHERE id > ?1 ORDER BY id LIMIT ?2)", "in",
+        *after, ROWS_PER_TRANSACTION);
+
+    pm_db_change(db,
+                 "DELETE FROM nodes WHERE id > ?1 AND id <= ?2 AND started < ?3 AND NOT EXISTS "
+                 "(SELECT 1 FROM jobs j WHERE j.job_id = nodes.job_id AND j.user = nodes.user "
+                 "AND nodes.restart IN (-1, j.restart))",
+                 "iid", *after, last, before);
+    *after = last;
 }
 
 int pm_upkeep_prune(const char *path, double before, bool dry_run, struct pm_pruned *pruned,
@@ -106,16 +137,22 @@ int pm_upkeep_prune(const char *path, double before, bool dry_run, struct pm_pru
     do {
         pm_db_begin(db);
         prune_some(db, before, dry_run, &after, pruned);
-        /* Retention also covers the names of people who have no job left. */
-        if (!after && !dry_run && pruned->jobs)
-            pm_db_script(db, "DELETE FROM names WHERE id NOT IN (SELECT application FROM totals "
-                             "UNION SELECT user FROM jobs UNION SELECT account FROM jobs "
-                             "UNION SELECT partition FROM jobs UNION SELECT cluster FROM jobs)");
         result = pm_db_end(db, error);
-        /* SQLite's lock has no queue: the portal gets it only if it is free when it next looks. */
+        /* Pause, so that the portal can take SQLite's lock, which has no queue. */
         if (after && !dry_run)
             usleep(PAUSE_US);
     } while (after && result == 0);
+    while (!dry_run && result == 0) {
+        pm_db_begin(db);
+        prune_nodes(db, before, &after);
+        /* Retention also covers the names of people who have no job left. */
+        if (!after && pruned->jobs)
+            pm_db_script(db, unused_names);
+        result = pm_db_end(db, error);
+        if (!after)
+            break;
+        usleep(PAUSE_US);
+    }
     pm_db_close(db);
     return result;
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "reporter/util/error.h"
+#include "reporter/base/error.h"
 
 /* Writes a compact copy of one moment's state. `copy` is replaced only by a whole, synced file. */
 int pm_upkeep_backup(const char *path, const char *copy, struct pm_error *error);

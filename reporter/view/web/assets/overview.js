@@ -1,0 +1,106 @@
+// The overview of the site: where its hours went, why, and whose they were.
+
+import { address, pageLink, request } from "./api.js";
+import { h, note, section } from "./dom.js";
+import { ratedColumn } from "./efficiency.js";
+import { apiFilters, chosenFilters, filteredView } from "./filters.js";
+import { count, hours, percent } from "./format.js";
+import { charts } from "./history.js";
+import { applicationLink, totalsCard } from "./list.js";
+import { readersZone } from "./period.js";
+import { barColumn, numberColumn, orDash, sortableTable, table, textColumn } from "./table.js";
+
+const RANKED = 200;
+
+const jobsLink = (label, query, filter) =>
+  pageLink(label, { ...chosenFilters(query), ...filter, sort: "core_hours_lost" });
+
+function classes({ classes: rows, totals }, query) {
+  const show = (label, { key }) =>
+    ["useful", "undivided"].includes(key) ? label : jobsLink(label, query, { loss: key });
+  return section(
+    "classes",
+    "Where the hours went",
+    table(
+      "Core-hours by class",
+      [
+        textColumn("Class", "label", { show }),
+        barColumn("Core-hours", "core_hours", hours, [totals]),
+        numberColumn("Share", "share", percent),
+      ],
+      rows,
+    ),
+    note("A class leads to the jobs whose main loss it is."),
+  );
+}
+
+const findings = ({ findings: rows }, query) =>
+  rows.length > 0 &&
+  section(
+    "findings",
+    "Findings by what they cost",
+    sortableTable(
+      "Findings",
+      [
+        textColumn("Finding", "label", {
+          show: (label, { rule }) => jobsLink(label, query, { finding: rule }),
+        }),
+        barColumn("Core-hours", "core_hours", hours, rows),
+        numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
+        numberColumn("Jobs", "jobs", count),
+      ],
+      rows,
+      { by: "Core-hours", limit: 6 },
+    ),
+  );
+
+function ranking(site, label, link) {
+  const key = `${label.toLowerCase()}s`;
+  const rows = site[key];
+  return section(
+    key,
+    `${label}s by core-hours lost`,
+    sortableTable(
+      `${label}s`,
+      [
+        textColumn(label, "name", {
+          name: true,
+          show: (name) => (name ? link(name) : h("span.muted", {}, "none")),
+        }),
+        barColumn("Lost", "core_hours_lost", hours, rows),
+        numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
+        ratedColumn("Efficiency", "efficiency"),
+        numberColumn("As MPI", "analysed_share", orDash(percent), { wide: true }),
+        numberColumn("Core-hours", "core_hours", hours, { wide: true }),
+        numberColumn("Jobs", "jobs", count, { wide: true }),
+      ],
+      rows,
+      { by: "Lost" },
+    ),
+    site.counts[key] > rows.length &&
+      note(
+        `These are the ${count(rows.length)} of ${count(site.counts[key])} that lost the most. `,
+        "The export has up to 20,000.",
+      ),
+  );
+}
+
+function parts(site, query) {
+  if (site.totals.jobs === 0) return h("section.card", {}, note("No job matches."));
+  const csv = address("api/v1/overview.csv", apiFilters(query));
+  return [
+    h("div.pair", {}, classes(site, query), findings(site, query)),
+    charts(site),
+    ranking(site, "User", (user) => jobsLink(user, query, { user })),
+    ranking(site, "Account", (account) => jobsLink(account, query, { account })),
+    ranking(site, "Application", (name) => applicationLink(name, query)),
+    h("p.actions", {}, h("a", { href: csv }, "Export the rankings as CSV")),
+  ];
+}
+
+export const sitePage = (query, viewer) =>
+  filteredView({ title: "Site overview", query, fixed: { view: "site" }, viewer }, async () => {
+    const asked = { ...apiFilters(query), zone: readersZone(), limit: RANKED };
+    const site = await request("api/v1/overview", asked);
+    return [totalsCard(site.totals), parts(site, query)];
+  });
