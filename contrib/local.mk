@@ -19,7 +19,8 @@ $(CONTRIB_FILLED): gen/%: %.in Makefile
 
 dist_man_MANS += contrib/popmeter.1
 dist_pkgdata_DATA += contrib/slurm/popmeter.conf
-nodist_pkgdata_DATA = gen/contrib/slurm/plugstack.conf
+dist_pkgdata_SCRIPTS = contrib/slurm/popmeter-mail
+nodist_pkgdata_DATA += gen/contrib/slurm/plugstack.conf
 unitexampledir = $(pkgdatadir)/systemd
 dist_unitexample_DATA = \
 	contrib/systemd/popmeter-send.timer contrib/systemd/run-popmeter.mount \

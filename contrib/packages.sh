@@ -12,11 +12,14 @@ TEST_PACKAGES=(
     python3-pytest python3-jsonschema python3-yaml python3-selenium python3-mpi4py libcmocka-dev
     g++ clang libomp-dev cmake git binutils strace procps locales man-db openssl libjson-c-dev
     hpcc lammps lammps-examples scalapack-mpi-test lmod tmux prometheus sqlite3 otf2-tools vite
-    chromium chromium-driver fonts-dejavu-core nginx-light mypy
+    chromium chromium-driver firefox-esr poppler-utils fonts-dejavu-core nginx-light mypy
 )
+AARCH64_PACKAGES=(mmdebstrap e2fsprogs qemu-system-arm gcc-aarch64-linux-gnu git)
+GUEST_PACKAGES=(mmdebstrap debian-archive-keyring gpg e2fsprogs qemu-system-x86 git python3-pytest)
 
 install_packages() {
-    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    # Two steps of CI may install at once, and apt would refuse the second.
+    local package missing=() apt=(flock /var/lib/dpkg env DEBIAN_FRONTEND=noninteractive apt-get -qq)
 
     if ! command -v dpkg-query >/dev/null; then
         echo "This script is for Debian. Elsewhere, build as docs/development.md describes." >&2

@@ -7,25 +7,24 @@
 #include "lib/model/choice.h"
 #include "spank/plugin.h"
 
-#define PRELOAD "libpopmeter-preload.so"
 /* Slurm passes SLURM_ variables on whatever --export says. */
 #define FORWARDED "SLURM_POPMETER"
 
 enum { OPTION_SWITCH, OPTION_PROFILE, OPTION_TRACE };
 
 static struct {
-    enum pm_wish wish;
+    enum pm_choice choice;
     bool profile;
     char trace[PATH_MAX];
-} asked;
+} options_given;
 
-static enum pm_wish wish_in(const char *word)
+static enum pm_choice parse_choice(const char *word)
 {
     if (!word || !*word)
-        return PM_WISH_NONE;
+        return PM_CHOICE_NONE;
     if (pm_switch_is_on(word, false))
-        return PM_WISH_ON;
-    return pm_switch_is_on(word, true) ? PM_WISH_NONE : PM_WISH_OFF;
+        return PM_CHOICE_ON;
+    return pm_switch_is_on(word, true) ? PM_CHOICE_NONE : PM_CHOICE_OFF;
 }
 
 static int on_option(int option, const char *value, int remote)
@@ -33,13 +32,13 @@ static int on_option(int option, const char *value, int remote)
     const char *mistake = NULL;
 
     if (option == OPTION_PROFILE)
-        asked.profile = true;
-    else if (option == OPTION_SWITCH && !(asked.wish = wish_in(value)))
+        options_given.profile = true;
+    else if (option == OPTION_SWITCH && !(options_given.choice = parse_choice(value)))
         mistake = "--popmeter takes on or off";
     else if (option == OPTION_TRACE && (!value || !*value || strlen(value) >= PATH_MAX))
         mistake = "--popmeter-trace takes a folder";
     else if (option == OPTION_TRACE)
-        snprintf(asked.trace, sizeof asked.trace, "%s", value);
+        snprintf(options_given.trace, sizeof options_given.trace, "%s", value);
     if (!mistake || remote)
         return 0;
     slurm_error("%s", mistake);
@@ -61,25 +60,32 @@ void pm_options_register(spank_t spank)
         spank_option_register(spank, &options[i]);
 }
 
-static enum pm_wish wish_of_environment(const char *setting, const char *preloads)
+static enum pm_choice choice_of_environment(const char *setting, const char *preloads)
 {
-    enum pm_wish wish = wish_in(setting);
+    enum pm_choice choice = parse_choice(setting);
 
-    return !wish && preloads && strstr(preloads, PRELOAD) ? PM_WISH_ON : wish;
+    return !choice && preloads && strstr(preloads, PM_PRELOAD_FILE) ? PM_CHOICE_ON : choice;
 }
 
-void pm_wish_forward(void)
+void pm_choice_forward(void)
 {
-    enum pm_wish wish = wish_of_environment(getenv("POPMETER"), getenv("LD_PRELOAD"));
+    enum pm_choice choice = choice_of_environment(getenv("POPMETER"), getenv("LD_PRELOAD"));
 
-    if (wish)
-        setenv(FORWARDED, wish == PM_WISH_ON ? "on" : "off", 1);
+    if (choice)
+        setenv(FORWARDED, choice == PM_CHOICE_ON ? "on" : "off", 1);
     else
         unsetenv(FORWARDED);
 }
 
-/* Unlike spank_getenv, this has no limit on the length. The result lasts until the next change. */
-static const char *step_getenv(spank_t spank, const char *name)
+enum pm_choice pm_choice_of_command(void)
+{
+    enum pm_choice choice =
+        options_given.choice ? options_given.choice : parse_choice(getenv(FORWARDED));
+
+    return !choice && (options_given.profile || *options_given.trace) ? PM_CHOICE_ON : choice;
+}
+
+const char *pm_step_getenv(spank_t spank, const char *name)
 {
     size_t length = strlen(name);
     char **entry = NULL;
@@ -91,34 +97,29 @@ static const char *step_getenv(spank_t spank, const char *name)
     return NULL;
 }
 
-enum pm_wish pm_wish_of_step(spank_t spank)
+enum pm_choice pm_choice_of_step(spank_t spank)
 {
-    enum pm_wish wish = asked.wish;
+    enum pm_choice choice = options_given.choice;
 
-    if (!wish)
-        wish =
-            wish_of_environment(step_getenv(spank, "POPMETER"), step_getenv(spank, "LD_PRELOAD"));
-    if (!wish)
-        wish = wish_in(step_getenv(spank, FORWARDED));
-    if (!wish && (asked.profile || *asked.trace))
-        wish = PM_WISH_ON;
+    if (!choice)
+        choice = choice_of_environment(pm_step_getenv(spank, "POPMETER"),
+                                       pm_step_getenv(spank, "LD_PRELOAD"));
+    if (!choice)
+        choice = parse_choice(pm_step_getenv(spank, FORWARDED));
+    if (!choice && (options_given.profile || *options_given.trace))
+        choice = PM_CHOICE_ON;
     spank_unsetenv(spank, FORWARDED);
-    return wish;
+    return choice;
 }
 
 /* A step inside a batch job inherits that job's preload, so there may be one to take out. */
 void pm_step_switch_off(spank_t spank)
 {
-    const char *preloads = step_getenv(spank, "LD_PRELOAD");
-    char *kept = preloads && strstr(preloads, PRELOAD) ? calloc(1, strlen(preloads) + 1) : NULL;
+    const char *preloads = pm_step_getenv(spank, "LD_PRELOAD");
+    char *kept = preloads && strstr(preloads, PM_PRELOAD_FILE) ? strdup(preloads) : NULL;
 
     if (kept) {
-        char *end = kept;
-        for (size_t length; *preloads; preloads += length + (preloads[length] != '\0')) {
-            length = strcspn(preloads, ": ");
-            if (length && !memmem(preloads, length, PRELOAD, strlen(PRELOAD)))
-                end += sprintf(end, "%s%.*s", end > kept ? ":" : "", (int)length, preloads);
-        }
+        pm_remove_preload(kept);
         if (*kept)
             spank_setenv(spank, "LD_PRELOAD", kept, 1);
         else
@@ -128,22 +129,31 @@ void pm_step_switch_off(spank_t spank)
     spank_setenv(spank, "POPMETER", "off", 1);
 }
 
-/* Adds `item` to the end of a list, unless that has `known` in it. */
-static void add_to_list(spank_t spank, const char *name, char separator, const char *item,
-                        const char *known)
+static void add_to_list(spank_t spank, const char *name, char separator, const char *item)
 {
-    const char *list = step_getenv(spank, name);
+    const char *list = pm_step_getenv(spank, name);
     char *longer;
 
     if (!list || !*list) {
         spank_setenv(spank, name, item, 1);
-    } else if (!strstr(list, known) && asprintf(&longer, "%s%c%s", list, separator, item) >= 0) {
+    } else if (asprintf(&longer, "%s%c%s", list, separator, item) >= 0) {
         spank_setenv(spank, name, longer, 1);
         free(longer);
     }
 }
 
-static void offer_seconds(spank_t spank, const char *name, double seconds)
+/* Whether a list already has `items`, as it does in a step that inherits a monitored job's. */
+static bool has_items(const char *list, const char *items)
+{
+    size_t length = strlen(items);
+
+    for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL)
+        if (strncmp(at, items, length) == 0 && (at[length] == ',' || !at[length]))
+            return true;
+    return false;
+}
+
+static void set_default_seconds(spank_t spank, const char *name, double seconds)
 {
     char text[32];
 
@@ -159,32 +169,37 @@ static void pass_settings(spank_t spank, const struct pm_config *config)
     spank_setenv(spank, "POPMETER_PAGE_DIR", pm_config_page_dir(config), 1);
     if (config->path && stat(config->path, &file) == 0 && file.st_mode & S_IROTH)
         spank_setenv(spank, "POPMETER_CONFIG", config->path, 1);
-    if (config->monitor.exclude)
-        add_to_list(spank, "POPMETER_EXCLUDE", ',', config->monitor.exclude,
-                    config->monitor.exclude);
+    if (config->monitor.exclude &&
+        !has_items(pm_step_getenv(spank, "POPMETER_EXCLUDE"), config->monitor.exclude))
+        add_to_list(spank, "POPMETER_EXCLUDE", ',', config->monitor.exclude);
+    if (!config->monitor.follow_containers)
+        spank_setenv(spank, "POPMETER_FOLLOW_CONTAINERS", "off", 1);
     /* The rest affects only what the user sees, so the user's own values stand. */
     if (!config->monitor.box)
         spank_setenv(spank, "POPMETER_BOX", "off", 0);
-    offer_seconds(spank, "POPMETER_MIN_SECONDS", config->monitor.min_seconds);
-    offer_seconds(spank, "POPMETER_DEADLINE", config->monitor.deadline_seconds);
+    set_default_seconds(spank, "POPMETER_MIN_SECONDS", config->monitor.min_seconds);
+    set_default_seconds(spank, "POPMETER_DEADLINE", config->monitor.deadline_seconds);
 }
 
 int pm_step_switch_on(spank_t spank, const struct pm_job *job, struct pm_error *error)
 {
     char preload[PATH_MAX];
 
-    if (pm_plugin_path("../" PRELOAD, preload, error) < 0)
+    if (pm_plugin_path("../" PM_PRELOAD_FILE, preload, error) < 0)
         return -1;
     if (strpbrk(preload, ": "))
         return pm_fail(error, "LD_PRELOAD cannot hold the colon or space in %s", preload);
-    add_to_list(spank, "LD_PRELOAD", ':', preload, PRELOAD);
-    if (asked.wish == PM_WISH_ON)
+    const char *preloads = pm_step_getenv(spank, "LD_PRELOAD");
+    if (!preloads || !strstr(preloads, PM_PRELOAD_FILE))
+        add_to_list(spank, "LD_PRELOAD", ':', preload);
+    if (options_given.choice == PM_CHOICE_ON)
         spank_setenv(spank, "POPMETER", "on", 1);
-    const char *rate = step_getenv(spank, "POPMETER_PROFILE");
-    if (asked.profile && (!rate || !*rate || wish_in(rate) == PM_WISH_OFF))
+    const char *rate = pm_step_getenv(spank, "POPMETER_PROFILE");
+    if (options_given.profile && (!rate || !*rate || parse_choice(rate) == PM_CHOICE_OFF))
         spank_setenv(spank, "POPMETER_PROFILE", "on", 1);
-    if (*asked.trace)
-        spank_setenv(spank, "POPMETER_TRACE", asked.trace, 1);
+    if (*options_given.trace)
+        spank_setenv(spank, "POPMETER_TRACE", options_given.trace, 1);
+    spank_setenv(spank, "POPMETER_JOB_DIR", job->handover, 1);
     if (pm_config_posts(job->config))
         spank_setenv(spank, "POPMETER_HANDOVER", job->handover, 1);
     pass_settings(spank, job->config);

@@ -2,17 +2,21 @@
 #include <dirent.h>
 #include <envz.h>
 #include <errno.h>
+#include <pwd.h>
 #include <slurm/slurm.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
-#include "reporter/config/layout.h"
+#include "lib/pages/suspensions.h"
+#include "reporter/base/layout.h"
 #include "spank/plugin.h"
 
-/* Slurm gives the prolog these from the job's signed credential. Reading them there costs no
- * call to the controller, and sees the restart count before a requeue raises it. */
-static const char *const vouched[] = {
+/* The variables that make up the job's record. Slurm sets them for the prolog from the job's signed
+ * credential, so they are true, cost no call to the controller, and have the restart count from
+ * before a requeue. */
+static const char *const trusted[] = {
     "SLURM_CLUSTER_NAME",  "SLURM_JOB_ID",        "SLURM_HET_JOB_ID",
     "SLURM_JOB_USER",      "SLURM_JOB_ACCOUNT",   "SLURM_JOB_RESTART_COUNT",
     "SLURM_JOB_PARTITION", "SLURM_JOB_NUM_NODES", "SLURM_JOB_CPUS_PER_NODE",
@@ -32,23 +36,32 @@ static void name_step(struct pm_job *job, spank_t spank)
         snprintf(job->step, sizeof job->step, "%u", step);
 }
 
-int pm_job_open(struct pm_job *job, spank_t spank, int count, char **arguments,
-                struct pm_error *error)
+struct pm_config *pm_plugin_config(int count, char **arguments, struct pm_error *error)
 {
-    char installed[PATH_MAX], host[HOST_NAME_MAX + 1];
+    char installed[PATH_MAX];
     const char *path = NULL;
-    uint32_t id;
 
-    *job = (struct pm_job){0};
     for (int i = 0; i < count; i++) {
-        if (strncmp(arguments[i], "config=/", 8) != 0)
-            return pm_fail(error, "plugstack.conf has \"%s\" where only config=/PATH may stand",
-                           arguments[i]);
+        if (strncmp(arguments[i], "config=/", 8) != 0) {
+            pm_fail(error, "plugstack.conf has \"%s\" where only config=/PATH may stand",
+                    arguments[i]);
+            return NULL;
+        }
         path = arguments[i] + 7;
     }
     if (!path && pm_plugin_path(PM_PLUGIN_TO_SYSCONF "/popmeter.conf", installed, error) == 0)
         path = installed;
-    if (!(job->config = pm_config_read(path, error)))
+    return pm_config_read(path, error);
+}
+
+int pm_job_open(struct pm_job *job, spank_t spank, int count, char **arguments,
+                struct pm_error *error)
+{
+    char host[HOST_NAME_MAX + 1];
+    uint32_t id;
+
+    *job = (struct pm_job){.presence = -1, .namespace = -1};
+    if (!(job->config = pm_plugin_config(count, arguments, error)))
         return -1;
     if (spank_get_item(spank, S_JOB_ID, &id) != ESPANK_SUCCESS ||
         spank_get_item(spank, S_JOB_UID, &job->uid) != ESPANK_SUCCESS ||
@@ -70,8 +83,8 @@ void pm_job_close(struct pm_job *job)
     job->config = NULL;
 }
 
-/* Everything below such a folder is out of users' reach, so it can be used by its path. */
-static int check_roots_own(const char *path, struct pm_error *error)
+/* Checks that only root can change the folder, which makes it safe to use paths below it. */
+static int check_root_only_folder(const char *path, struct pm_error *error)
 {
     struct stat folder;
 
@@ -82,11 +95,11 @@ static int check_roots_own(const char *path, struct pm_error *error)
     return 0;
 }
 
-static int make_roots_own(const char *path, struct pm_error *error)
+static int make_root_only_folder(const char *path, struct pm_error *error)
 {
     if (mkdir(path, 0700) == 0 ? chmod(path, 0711) < 0 : errno != EEXIST)
         return pm_fail(error, "cannot make %s: %m", path);
-    return check_roots_own(path, error);
+    return check_root_only_folder(path, error);
 }
 
 static int write_record(const struct pm_job *job, const char *name, const char *bytes, size_t size,
@@ -105,20 +118,26 @@ static int write_record(const struct pm_job *job, const char *name, const char *
     return status;
 }
 
-int pm_job_create(const struct pm_job *job, struct pm_error *error)
+static int make_folders(const struct pm_job *job, struct pm_error *error)
 {
-    char *record = NULL;
-    size_t size = 0;
-    int status = 0;
-
-    if (make_roots_own(job->config->slurm.run_dir, error) < 0 ||
-        make_roots_own(job->folder, error) < 0 || make_roots_own(job->node, error) < 0)
+    if (make_root_only_folder(job->config->slurm.run_dir, error) < 0 ||
+        make_root_only_folder(job->folder, error) < 0 ||
+        make_root_only_folder(job->node, error) < 0)
         return -1;
     if (mkdir(job->handover, 0700) == 0 ? lchown(job->handover, job->uid, job->gid) < 0
                                         : errno != EEXIST)
         return pm_fail(error, "cannot make %s: %m", job->handover);
-    for (size_t i = 0; i < sizeof vouched / sizeof *vouched && status == 0; i++)
-        if (getenv(vouched[i]) && envz_add(&record, &size, vouched[i], getenv(vouched[i])) != 0)
+    return 0;
+}
+
+int pm_job_record_prolog(const struct pm_job *job, struct pm_error *error)
+{
+    char *record = NULL;
+    size_t size = 0;
+    int status = make_folders(job, error);
+
+    for (size_t i = 0; i < sizeof trusted / sizeof *trusted && status == 0; i++)
+        if (getenv(trusted[i]) && envz_add(&record, &size, trusted[i], getenv(trusted[i])) != 0)
             status = pm_fail(error, "out of memory");
     if (status == 0)
         status = write_record(job, PM_JOB_RECORD, record, size, error);
@@ -126,11 +145,100 @@ int pm_job_create(const struct pm_job *job, struct pm_error *error)
     return status;
 }
 
-bool pm_job_leave(const struct pm_job *job)
+static bool read_job_record(const struct pm_job *job, struct pm_record *record)
+{
+    char path[PATH_MAX];
+    struct pm_error ignored;
+
+    snprintf(path, sizeof path, "%s/" PM_JOB_RECORD, job->node);
+    return check_root_only_folder(job->config->slurm.run_dir, &ignored) == 0 &&
+           pm_record_read(AT_FDCWD, path, record) == 0;
+}
+
+bool pm_job_has_epilog(const struct pm_job *job)
+{
+    struct pm_record record;
+
+    return read_job_record(job, &record) && !pm_record_text(&record, PM_RECORD_WITHOUT_PROLOG);
+}
+
+void pm_lock(int fd)
+{
+    while (fd >= 0 && flock(fd, LOCK_EX) < 0 && errno == EINTR)
+        continue;
+}
+
+void pm_unlock(int fd)
+{
+    flock(fd, LOCK_UN);
+}
+
+/* Steps enter and leave under this lock, so that none enters a folder that another is removing. */
+static int lock_job_folder(const struct pm_job *job)
+{
+    int folder = open(job->folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    pm_lock(folder);
+    return folder;
+}
+
+/* Closing is not enough: a helper that is just starting may hold a copy of the descriptor. */
+static void unlock_job_folder(int folder)
+{
+    if (folder >= 0) {
+        pm_unlock(folder);
+        close(folder);
+    }
+}
+
+static int open_presence(const struct pm_job *job, int flags)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/" PM_PRESENCE, job->node);
+    if (mkfifo(path, 0600) < 0 && errno != EEXIST)
+        return -1;
+    return open(path, flags | O_NONBLOCK | O_CLOEXEC);
+}
+
+int pm_job_enter(struct pm_job *job, struct pm_error *error)
+{
+    enum { ATTEMPTS = 3 };
+
+    for (int i = 0; i < ATTEMPTS && job->presence < 0; i++) {
+        if (make_folders(job, error) < 0)
+            continue;
+        int lock = lock_job_folder(job);
+        if (make_folders(job, error) == 0 && (job->presence = open_presence(job, O_RDWR)) < 0)
+            pm_fail(error, "cannot make %s/" PM_PRESENCE ": %m", job->node);
+        unlock_job_folder(lock);
+    }
+    return job->presence < 0 ? -1 : 0;
+}
+
+int pm_job_leave(struct pm_job *job, int (*end)(const struct pm_job *, struct pm_error *),
+                 struct pm_error *error)
+{
+    int lock = lock_job_folder(job);
+    char byte;
+
+    if (job->presence >= 0)
+        close(job->presence);
+    job->presence = -1;
+    int others = pm_job_has_epilog(job) ? -1 : open_presence(job, O_RDONLY);
+    bool is_last = others >= 0 && read(others, &byte, 1) == 0;
+    if (others >= 0)
+        close(others);
+    int status = is_last ? end(job, error) : 0;
+    unlock_job_folder(lock);
+    return status;
+}
+
+bool pm_job_remove_records(const struct pm_job *job)
 {
     struct pm_error ignored;
 
-    if (check_roots_own(job->config->slurm.run_dir, &ignored) < 0)
+    if (check_root_only_folder(job->config->slurm.run_dir, &ignored) < 0)
         return false;
     DIR *node = opendir(job->node);
     if (node) {
@@ -148,24 +256,36 @@ static bool lists_allow(const char *included, const char *excluded, const char *
     return (!included || pm_config_list_has(included, name)) && !pm_config_list_has(excluded, name);
 }
 
-int pm_job_is_included(const struct pm_job *job, struct pm_error *error)
+bool pm_job_user_is_included(const struct pm_job *job)
 {
-    const struct pm_config *config = job->config;
+    const char *included = job->config->slurm.include_users;
+    const char *excluded = job->config->slurm.exclude_users;
     struct pm_record record;
-    char path[PATH_MAX];
+    struct passwd entry, *user = NULL;
 
-    snprintf(path, sizeof path, "%s/" PM_JOB_RECORD, job->node);
-    if (check_roots_own(config->slurm.run_dir, error) < 0)
+    if (!included && !excluded)
+        return true;
+    if (read_job_record(job, &record))
+        return lists_allow(included, excluded, pm_record_text(&record, "SLURM_JOB_USER"));
+    getpwuid_r(job->uid, &entry, record.bytes, sizeof record.bytes, &user);
+    return lists_allow(included, excluded, user ? user->pw_name : NULL);
+}
+
+int pm_job_partition_is_included(const struct pm_job *job, struct pm_error *error)
+{
+    const char *included = job->config->slurm.include_partitions;
+    const char *excluded = job->config->slurm.exclude_partitions;
+    struct pm_record record;
+
+    if (!included && !excluded)
+        return 1;
+    if (!read_job_record(job, &record) && pm_helper_run(job, "describe", -1, error) < 0)
         return -1;
-    if (pm_record_read(AT_FDCWD, path, &record) < 0)
-        return pm_fail(error,
-                       "the prolog did not write %s (%m); was slurmd restarted after the plugin "
-                       "was added?",
-                       path);
-    return lists_allow(config->slurm.include_users, config->slurm.exclude_users,
-                       pm_record_text(&record, "SLURM_JOB_USER")) &&
-           lists_allow(config->slurm.include_partitions, config->slurm.exclude_partitions,
-                       pm_record_text(&record, "SLURM_JOB_PARTITION"));
+    const char *partition =
+        read_job_record(job, &record) ? pm_record_text(&record, "SLURM_JOB_PARTITION") : NULL;
+    if (!partition)
+        return pm_fail(error, "Slurm does not say which partition the job is in");
+    return lists_allow(included, excluded, partition);
 }
 
 int pm_step_enter(const struct pm_job *job, spank_t spank, struct pm_error *error)
@@ -199,5 +319,7 @@ void pm_step_leave(const struct pm_job *job)
     char path[PATH_MAX];
 
     snprintf(path, sizeof path, "%s/" PM_STEP_RECORD "%s", job->node, job->step);
+    unlink(path);
+    snprintf(path, sizeof path, "%s/" PM_SUSPENSIONS_FILE "%s", job->node, job->step);
     unlink(path);
 }

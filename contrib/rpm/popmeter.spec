@@ -1,8 +1,13 @@
 # rpmbuild -bb popmeter.spec, with the tarball of `make dist` in SOURCES. On RHEL and its kin, inih
 # comes from EPEL. The monitor links no MPI library, so the packages require none.
 %bcond_without slurm
+# The compiler wrappers, which --define can change.
+%{!?mpicc_mpich:%global mpicc_mpich %{_libdir}/mpich/bin/mpicc}
+%{!?mpicc_openmpi:%global mpicc_openmpi %{_libdir}/openmpi/bin/mpicc}
 # The preload's table of jumps is partly assembly.
 %global _lto_cflags %{nil}
+# The main package would keep the links of the programs that it excludes.
+%global _build_id_links none
 %global __provides_exclude_from ^%{_libdir}/(popmeter|slurm)/
 
 Name:           popmeter
@@ -23,7 +28,7 @@ BuildRequires:  slurm-devel
 %description
 popmeter tells the owner of an MPI job how much of the allocation did useful
 work, where the rest went and what to try next. It needs no rebuild of the
-program, and works with MPICH and Open MPI.
+program, and works with the MPIs of MPICH's and Open MPI's families.
 
 %if %{with slurm}
 %package slurm
@@ -48,7 +53,7 @@ staff where the machine's hours are lost.
 
 %build
 %configure %{?with_slurm:--with-slurm}%{!?with_slurm:--without-slurm} \
-    --with-mpich=%{_libdir}/mpich/bin/mpicc --with-openmpi=%{_libdir}/openmpi/bin/mpicc
+    --with-mpich=%{mpicc_mpich} --with-openmpi=%{mpicc_openmpi}
 %make_build
 
 %install
@@ -93,6 +98,7 @@ systemd-sysusers %{_sysusersdir}/popmeter.conf || :
 %exclude %{_mandir}/man1/popmeter-portal.1*
 %if %{with slurm}
 %exclude %{_libdir}/popmeter/popmeter-collect
+%exclude %{_libdir}/popmeter/popmeter-describe
 %exclude %{_libdir}/popmeter/popmeter-doctor-site
 %endif
 
@@ -112,6 +118,7 @@ systemd-sysusers %{_sysusersdir}/popmeter.conf || :
 %config(noreplace) %{_sysconfdir}/slurm/plugstack.conf.d/popmeter.conf
 %{_libdir}/slurm/spank_popmeter.so
 %{_libdir}/popmeter/popmeter-collect
+%{_libdir}/popmeter/popmeter-describe
 %{_libdir}/popmeter/popmeter-doctor-site
 %{_mandir}/man8/spank_popmeter.8*
 %{_unitdir}/popmeter-send.*
