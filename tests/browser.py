@@ -1,13 +1,17 @@
-"""Headless Chromium, for the tests and the benchmark of the pages."""
+"""Headless Chromium and Firefox, for the tests and the benchmark of the pages."""
 
+import base64
 import os
 import shutil
+import subprocess
 from contextlib import contextmanager
 
+from conda import conda_package
 from lab import wait_for
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.firefox.service import Service as FirefoxService
 
 FLAGS = (
     "--headless",
@@ -28,12 +32,14 @@ class Browser:
         self.driver = driver
 
     def reset(self):
+        self.run("try { sessionStorage.clear() } catch {}")
         self.driver.get("about:blank")
+        self.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ""})
         self.driver.execute_cdp_cmd("Network.clearBrowserCookies", {})
         self.emulate()
         self.errors()
 
-    def emulate(self, width=1200, height=900, scheme="light", media="screen"):
+    def emulate(self, width=1200, height=900, scheme="light", media=""):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         features = [{"name": "prefers-color-scheme", "value": scheme}]
@@ -92,6 +98,12 @@ class Browser:
             "const all = document.documentElement; return all.scrollWidth > all.clientWidth"
         )
 
+    def printed(self):
+        """The text of each sheet of paper."""
+        pdf = base64.b64decode(self.driver.execute_cdp_cmd("Page.printToPDF", {})["data"])
+        text = subprocess.check_output(["pdftotext", "-layout", "-", "-"], input=pdf)
+        return text.decode().split("\f")
+
     def errors(self):
         """The exceptions, failed requests and policy violations since the last call."""
         return [line["message"] for line in self.driver.get_log("browser")]
@@ -103,8 +115,27 @@ def chromium():
     assert program and driver_program, "install Debian's chromium and chromium-driver"
     options = webdriver.ChromeOptions()
     options.binary_location = program
+    options.accept_insecure_certs = True
     options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
     for flag in (*FLAGS, *(["--no-sandbox"] if os.geteuid() == 0 else [])):
         options.add_argument(flag)
     with webdriver.Chrome(service=Service(driver_program), options=options) as driver:
+        yield Browser(driver)
+
+
+@contextmanager
+def firefox():
+    options = webdriver.FirefoxOptions()
+    options.binary_location = "/usr/lib/firefox-esr/firefox-esr"
+    options.add_argument("-headless")
+    # Whatever is not for loopback goes to a closed port there.
+    for scheme in ("http", "ssl"):
+        options.set_preference(f"network.proxy.{scheme}", "127.0.0.1")
+        options.set_preference(f"network.proxy.{scheme}_port", 9)
+    options.set_preference("network.proxy.type", 1)
+    options.set_preference("network.proxy.failover_direct", False)
+    service = FirefoxService(
+        str(conda_package("geckodriver") / "bin/geckodriver"), log_path=os.devnull
+    )
+    with webdriver.Firefox(service=service, options=options) as driver:
         yield Browser(driver)

@@ -26,9 +26,19 @@ MPI_ENV = {
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "UCX_TLS": "self,sysv",
 }
-# Under Slurm's PMIx, about one start in 400 of Open MPI 4.1 gets a message by TCP while it is still
-# in MPI_Init's first fence, and jumps to address 0, with or without a monitor. It is run again.
-CRASH_IN_OPEN_MPI = re.compile(r"Failing at address: \(nil\)\n.*\[ 0\].*\n.*End of error message")
+# Build a program with this file to have Cluster.run repeat it after the crash below.
+NULL_CALL = TESTS / "slurm/null_call.c"
+
+
+def is_known_crash(stderr):
+    """Whether every fault is Open MPI's own, which occurs with or without a monitor.
+
+    Under Slurm's PMIx, about one start in 400 of Open MPI 4.1 gets a message by TCP while it is
+    still in MPI_Init. Its TCP transport then calls a callback that is not yet set.
+    """
+    faults = re.findall(r"fault: (?:null call|at ).*", stderr)
+    known = r"fault: null call in MPI_Init from /\S*/mca_btl_tcp\.so"
+    return bool(faults) and all(re.fullmatch(known, fault) for fault in faults)
 
 
 class Cluster:
@@ -111,7 +121,7 @@ class Cluster:
                 stdout, stderr = child.communicate(timeout=seconds)
             finally:
                 stop(child)
-            if not CRASH_IN_OPEN_MPI.search(stderr):
+            if not is_known_crash(stderr):
                 break
             warnings.warn(f"Open MPI crashed as it started: {stderr}", stacklevel=2)
         return Run(child.returncode, stdout, stderr, None)
@@ -134,7 +144,7 @@ class Cluster:
     def settle(self):
         """Waits until no job is left and the nodes have posted everything."""
         self.wait()
-        wait_for(lambda: not list(self.folder.glob("nodes/*/spool/queue/*.json")))
+        wait_for(lambda: not list(self.folder.glob("nodes/*/spool/queue/[0-9]*")))
 
     def leftovers(self):
         """The files of jobs that are still on the nodes."""
@@ -153,7 +163,7 @@ class Cluster:
         with (self.folder / "log/portal.out").open("a") as log:
             self.portal = self.start(
                 *("popmeter", "portal", "--db", self.folder / "portal.db"),
-                *("--listen", PORTAL.removeprefix("http://")),
+                *("--staff", "root", "--listen", PORTAL.removeprefix("http://")),
                 *("--ingest-token-file", self.token, "--admin-token-file", self.admin_token),
                 *("--munge-socket", self.folder / "munge/socket"),
                 user="root",
@@ -191,10 +201,11 @@ def stop(child):
 
 
 @contextmanager
-def running_cluster(prefix, plugin=True, slurm_conf=""):
+def running_cluster(prefix, plugin=True, slurm_conf="", node="CPUs=4"):
     """Gives a Cluster whose portal is not started.
 
-    `slurm_conf` holds more lines for Slurm, in which {folder} stands for the cluster's.
+    `slurm_conf` holds more lines for Slurm, in which {folder} stands for the cluster's. `node`
+    describes the CPUs of each node.
     """
     mask = os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="popmeter-", dir="/tmp") as name:
@@ -202,13 +213,14 @@ def running_cluster(prefix, plugin=True, slurm_conf=""):
         folder.chmod(0o755)
         cluster = Cluster(folder, prefix, plugin)
         (folder / "slurm.extra").write_text(slurm_conf.replace("{folder}", name))
-        lifeline = os.pipe()
+        (folder / "slurm.node").write_text(node)
+        keepalive = os.pipe()
         try:
-            subprocess.run([SCRIPT, "up", folder], stdin=lifeline[0], check=True)
+            subprocess.run([SCRIPT, "up", folder], stdin=keepalive[0], check=True)
             yield cluster
         finally:
             subprocess.run([SCRIPT, "down", folder], check=True)
             stop(cluster.portal)
             os.umask(mask)
-            for end in lifeline:
+            for end in keepalive:
                 os.close(end)

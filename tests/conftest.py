@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from lab import MPIS, Lab
 
+pytest.register_assert_rewrite("counted")
+
 
 @pytest.fixture(scope="session")
 def prefix():

@@ -1,7 +1,8 @@
 """A site's own receiver of reports, which fails on demand.
 
 `endpoint.py FOLDER PORT [CERTIFICATE KEY]` writes its port into FOLDER/port. It answers as
-FOLDER/answer says: a status with an optional Retry-After, or "stall". Each request is logged.
+FOLDER/answer says: a status with an optional Retry-After, or "stall". The body is FOLDER/body, if
+there is one. Each request is logged.
 """
 
 import json
@@ -33,12 +34,17 @@ class Endpoint:
         (self.folder / "log").write_text("")
         self.answer("201")
 
-    def answer(self, text):
+    def answer(self, text, body=None):
+        (self.folder / "body").unlink(missing_ok=True)
+        if body is not None:
+            (self.folder / "body").write_text(body)
         (self.folder / "next").write_text(text)
         (self.folder / "next").rename(self.folder / "answer")
 
-    def requests(self):
-        return [json.loads(line) for line in (self.folder / "log").read_text().split("\n")[:-1]]
+    def requests(self, of_jobs=False):
+        """The posts of reports, or those of jobs' records."""
+        posts = [json.loads(line) for line in (self.folder / "log").read_text().split("\n")[:-1]]
+        return [post for post in posts if post["path"].endswith("/api/v1/jobs") == of_jobs]
 
     def accepted(self):
         return [request["report"] for request in self.requests() if request["answer"] == "201"]
@@ -61,6 +67,8 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         body = json.dumps({"error": f"reason {answer}"}).encode()
+        if (folder / "body").exists():
+            body = (folder / "body").read_bytes()
         self.send_response(int(answer))
         if retry_after:
             self.send_header("Retry-After", retry_after)

@@ -18,7 +18,8 @@ FACTOR = int(os.environ.get("POPMETER_FUZZ_FACTOR", 1))
 
 @cache
 def built(name):
-    build, target = Path(os.environ["POPMETER_TEST_BUILD"]), f"tests/portal/fuzz/{name}"
+    """The path of a program that the makefiles build only on demand."""
+    build, target = Path(os.environ["POPMETER_TEST_BUILD"]), f"tests/{name}"
     done = subprocess.run(["make", "-s", target], cwd=build, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return build.resolve() / target
@@ -26,7 +27,8 @@ def built(name):
 
 def fuzz(name, *words):
     """What a fuzzer prints. If it fails, the message starts with the number of the case."""
-    done = subprocess.run([built(name), *map(str, words)], capture_output=True, errors="replace")
+    argv = [built(f"portal/fuzz/{name}"), *map(str, words)]
+    done = subprocess.run(argv, capture_output=True, errors="replace")
     assert done.returncode == 0, "case " + done.stderr.rpartition("case ")[2]
     return done.stdout
 

@@ -1,6 +1,7 @@
 """Reports of runs that no test machine can make, judged by the installed popmeter."""
 
 import json
+import re
 
 
 def plain_report(useful, elapsed=100.0, per_node=None, **more):
@@ -61,3 +62,16 @@ def rules(report):
 def finding(report, rule):
     assert rule in rules(report), json.dumps(report["advice"], indent=1)
     return report["advice"][rules(report).index(rule)]
+
+
+def assert_consistent(report, box):
+    """The verdict, the tree and the first finding name one cause, and no hour is blamed twice."""
+    costs = [found["core_hours"] or 0 for found in report["advice"]]
+    assert sum(costs) <= report["core_hours_lost"] and costs == sorted(costs, reverse=True)
+    if not any(costs):
+        assert "main loss" not in report["verdict"] or not report["verdict"].startswith("Good")
+        return
+    first = report["advice"][0]
+    assert report["verdict"].endswith(f"the main loss is {first['cause']}.")
+    marks = re.findall(r"[←<] (.*?) *[│|]", box)
+    assert marks in ([[first["cause"]], ["main loss"]] if first["metric"] else [[]])

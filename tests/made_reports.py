@@ -107,3 +107,16 @@ def hostile(value, key=None):
         return [hostile(inner) for inner in value]
     chosen = key in NAMES and isinstance(value, str) and not value.startswith(("Global", "MPI_"))
     return HOSTILE + value if chosen else value
+
+
+def measured(value):
+    """Its leaves, without those that are not measured, which an older report may lack."""
+    return {path: leaf for path, leaf in flat(value).items() if leaf is not None}
+
+
+def flat(value, path=""):
+    """The leaves of a JSON value, by their paths."""
+    if not isinstance(value, (dict, list)):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {k: v for key, child in items for k, v in flat(child, f"{path}/{key}").items()}

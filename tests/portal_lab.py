@@ -53,6 +53,19 @@ def make_report(
     }
 
 
+def make_record(host="n1", *, slurm=None, node=(), started=EPOCH, **job):
+    """A node's record of a job. With `slurm`, even an empty one, it is the first node's. The job
+    then has 8 CPUs on 2 nodes for an hour."""
+    known = {"cluster": "lab", "id": "1", "restart": 0, "user": "alice", "account": "physics"}
+    use = {"host": host, "started_unix_s": started, "cores": 4, "threads_per_core": 1}
+    use |= {"cpu_s": 0, "core_s": 0, "peak_memory_bytes": 1 << 30} | dict(node)
+    record = {"schema": 1, "job": known | {"partition": "batch"} | job, "node": use}
+    if slurm is not None:
+        record["slurm"] = {"state": "COMPLETED", "nodes": 2, "cpus": 8, "batch": True}
+        record["slurm"] |= {"started_unix_s": started, "ended_unix_s": started + 3600} | slurm
+    return record
+
+
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
@@ -100,7 +113,10 @@ class Portal:
         self.process = self.url = None
 
     def start(self):
-        argv = [*self.wrapper, self.lab.command, "portal", "--listen", "127.0.0.1:0", *self.options]
+        # The popmeter command would hide a wrapper's LD_PRELOAD from the portal.
+        program = self.lab.prefix / "lib/popmeter/popmeter-portal"
+        command = [*self.wrapper, program] if self.wrapper else [self.lab.command, "portal"]
+        argv = [*command, "--listen", "127.0.0.1:0", *self.options]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=log, text=True)
         line = self.process.stdout.readline()
@@ -130,9 +146,10 @@ class Portal:
         return request(self.url, method, route, headers, body)
 
     def send(self, body):
-        """Posts a report, or bytes, and returns whatever the answer is."""
+        """Posts a report, a node's record or bytes, and returns whatever the answer is."""
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        return self.request("POST", "/api/v1/runs", bearer(INGEST), data)
+        route = "jobs" if isinstance(body, dict) and "node" in body else "runs"
+        return self.request("POST", f"/api/v1/{route}", bearer(INGEST), data)
 
     def post(self, report):
         answer = self.send(report)

@@ -10,8 +10,8 @@ from lab import launcher
 FILES = ["timeline.jsonl", "trace.otf2", "trace.prv", "trace.json"]
 
 
-def patterns(lab, mpi="mpich"):
-    return lab.build(f"mpicc.{mpi}", "trace/patterns.c", "-pthread")
+def patterns(lab, mpi="mpich", *flags):
+    return lab.build(f"mpicc.{mpi}", "trace/patterns.c", "-pthread", *flags)
 
 
 def traced(lab, mpi, *words, ranks=2, **env):

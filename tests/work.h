@@ -3,9 +3,21 @@
 #define TEST_WORK_H
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 static double worked; /* seconds */
+static double work_scale = 1;
+
+/* An emulator takes milliseconds over code that it sees for the first time, so it gets more work.
+ */
+__attribute__((constructor)) static void read_work_scale(void)
+{
+    const char *text = getenv("TEST_WORK_SCALE");
+
+    if (text)
+        work_scale = strtod(text, NULL);
+}
 
 static inline double now(void)
 {
@@ -19,7 +31,7 @@ static inline void work(double ms)
     double from = now(), to;
     do
         to = now();
-    while (to - from < ms * 1e-3);
+    while (to - from < ms * 1e-3 * work_scale);
     worked += to - from;
 }
 

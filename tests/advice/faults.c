@@ -1,20 +1,24 @@
 /* Programs with one fault each. Usage: faults PATTERN AMOUNT, where AMOUNT sets how bad it is.
  *
- * Work is sleep, so that a busy machine changes little. Every pattern runs for about 0.6 s. */
+ * Every pattern runs for about 0.6 s. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "work.h"
 
 enum { STEP_MS = 150, BUFFER_BYTES = 8 << 20, VALUES = 2000 };
 
 static int rank, size;
 static char sent[BUFFER_BYTES], received[BUFFER_BYTES];
 
-static void work(double steps)
+static void compute(double steps)
 {
-    usleep(steps * STEP_MS * 1000);
+    double end = now() + steps * STEP_MS * 1e-3;
+
+    while (now() < end)
+        continue;
 }
 
 static void meet(void)
@@ -22,11 +26,17 @@ static void meet(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static void swap_with(int peer, int bytes)
+{
+    MPI_Sendrecv(sent, bytes, MPI_BYTE, peer, 0, received, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+}
+
 /* The last rank has a whole step of work, and the others `amount` of one. */
 static void uneven(int step, double amount)
 {
     (void)step;
-    work(rank == size - 1 ? 1 : amount);
+    compute(rank == size - 1 ? 1 : amount);
     meet();
 }
 
@@ -34,23 +44,30 @@ static void uneven(int step, double amount)
 static void slow_ranks(int step, double amount)
 {
     (void)step;
-    work(rank >= size - amount ? 1 : 0.2);
+    compute(rank >= size - amount ? 1 : 0.2);
+    meet();
+}
+
+static void slow_even_ranks(int step, double amount)
+{
+    (void)step;
+    compute(rank % 2 ? amount : 1);
     meet();
 }
 
 static void alternating(int step, double amount)
 {
-    work(rank == step % size ? 1 : amount);
+    compute(rank == step % size ? 1 : amount);
     meet();
 }
 
 /* A rank needs the token for `amount` of its work. */
 static void chain(int step, double amount)
 {
-    work(1 - amount);
+    compute(1 - amount);
     if (rank > 0)
         MPI_Recv(&step, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    work(amount / size);
+    compute(amount / size);
     MPI_Send(&step, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
     if (rank == 0)
         MPI_Recv(&step, 1, MPI_INT, size - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -78,11 +95,11 @@ static void polling(int step, double amount)
     MPI_Request request;
 
     (void)step;
-    work(rank == size - 1 ? 1 : 0.1);
+    compute(rank == size - 1 ? 1 : 0.1);
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     for (int done = 0; !done; MPI_Test(&request, &done, MPI_STATUS_IGNORE))
         if (amount > 0)
-            work(amount);
+            compute(amount);
 }
 
 /* Writes in tiny pieces, after `amount` steps of work. */
@@ -93,29 +110,85 @@ static void writing(int step, double amount)
     if (step == 0)
         MPI_File_open(MPI_COMM_WORLD, "field", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
                       &file);
-    work(amount);
+    compute(amount);
     for (int i = 0; i < VALUES / 4; i++)
         MPI_File_write_at(file, (i * size + rank) * 8, sent, 8, MPI_BYTE, MPI_STATUS_IGNORE);
+}
+
+/* Collective writes of large blocks. */
+static void writing_together(int step, double amount)
+{
+    static MPI_File file;
+
+    if (step == 0)
+        MPI_File_open(MPI_COMM_WORLD, "all", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
+                      &file);
+    compute(amount);
+    MPI_File_write_at_all(file, (MPI_Offset)rank * BUFFER_BYTES, sent, BUFFER_BYTES, MPI_BYTE,
+                          MPI_STATUS_IGNORE);
+}
+
+static void barriers(int step, double amount)
+{
+    (void)step;
+    compute(amount);
+    for (int i = 0; i < VALUES; i++)
+        meet();
+}
+
+/* Polls for a message that never comes, between pieces of work that are shorter than a poll. */
+static void peeking(int step, double amount)
+{
+    compute(amount);
+    for (int i = 0; i < VALUES; i++) {
+        for (int probes = 0; probes < 20; probes++) {
+            compute(1e-7);
+            MPI_Iprobe(MPI_ANY_SOURCE, 9, MPI_COMM_WORLD, &step, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+static void exchanging(int step, double amount)
+{
+    int bytes = amount > 0 ? 1024 : BUFFER_BYTES / size;
+
+    (void)step;
+    compute(amount);
+    MPI_Alltoall(sent, bytes, MPI_BYTE, received, bytes, MPI_BYTE, MPI_COMM_WORLD);
+}
+
+static void duplicating(int step, double amount)
+{
+    MPI_Comm copy;
+
+    compute(amount);
+    for (step = 0; step < VALUES; step++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+        MPI_Comm_free(&copy);
+    }
+}
+
+/* The first rank has more items than the others, in many short steps. */
+static void uneven_items(int step, double amount)
+{
+    for (step = 0; step < 50; step++) {
+        compute(0.01 * (rank ? amount : 1));
+        swap_with(rank ^ 1, 64);
+    }
 }
 
 static void reducing(int step, double amount)
 {
     (void)step;
-    work(amount);
+    compute(amount);
     MPI_Allreduce(sent, received, amount > 0 ? 1024 : BUFFER_BYTES / 8, MPI_DOUBLE, MPI_SUM,
                   MPI_COMM_WORLD);
-}
-
-static void swap_with(int peer, int bytes)
-{
-    MPI_Sendrecv(sent, bytes, MPI_BYTE, peer, 0, received, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD,
-                 MPI_STATUS_IGNORE);
 }
 
 static void swapping(int step, double amount)
 {
     (void)step;
-    work(amount);
+    compute(amount);
     swap_with(rank ^ 1, amount > 0 ? 8192 : BUFFER_BYTES);
 }
 
@@ -127,12 +200,17 @@ static void partners(int step, double amount)
 }
 
 #ifdef _OPENMP
+static void serial_for(double steps, double amount)
+{
+    compute(steps * amount);
+#pragma omp parallel
+    compute(steps * (1 - amount));
+}
+
 static void serial(int step, double amount)
 {
     (void)step;
-    work(amount);
-#pragma omp parallel
-    work(1 - amount);
+    serial_for(1, amount);
 }
 
 static void uneven_threads(int step, double amount)
@@ -140,7 +218,25 @@ static void uneven_threads(int step, double amount)
     (void)step;
 #pragma omp parallel for schedule(static)
     for (int i = 0; i < 2; i++)
-        work(i ? 1 : amount);
+        compute(i ? 1 : amount);
+}
+
+/* Serial code between many small parallel loops. */
+static void serial_glue(int step, double amount)
+{
+    for (step = 0; step < 20; step++)
+        serial_for(0.05, amount);
+}
+
+static void triangle(int step, double amount)
+{
+    (void)step;
+#pragma omp parallel
+    for (int row = 0; row < 20; row++) {
+#pragma omp for schedule(static)
+        for (int i = 0; i < 100; i++)
+            compute(1e-3 * (amount + (1 - amount) * i * i / 1e4));
+    }
 }
 
 static void dying(int step, double amount)
@@ -154,14 +250,29 @@ static const struct {
     const char *name;
     void (*step)(int step, double amount);
 } patterns[] = {
-    {"uneven", uneven},     {"slow_ranks", slow_ranks},
-    {"chain", chain},       {"alternating", alternating},
-    {"pieces", pieces},     {"polling", polling},
-    {"writing", writing},   {"reducing", reducing},
-    {"swapping", swapping}, {"partners", partners},
+    {"uneven", uneven},
+    {"slow_ranks", slow_ranks},
+    {"chain", chain},
+    {"alternating", alternating},
+    {"pieces", pieces},
+    {"polling", polling},
+    {"writing", writing},
+    {"reducing", reducing},
+    {"swapping", swapping},
+    {"partners", partners},
+    {"slow_even_ranks", slow_even_ranks},
+    {"writing_together", writing_together},
+    {"barriers", barriers},
+    {"peeking", peeking},
+    {"exchanging", exchanging},
+    {"duplicating", duplicating},
+    {"uneven_items", uneven_items},
 #ifdef _OPENMP
-    {"serial", serial},     {"uneven_threads", uneven_threads},
+    {"serial", serial},
+    {"uneven_threads", uneven_threads},
     {"dying", dying},
+    {"serial_glue", serial_glue},
+    {"triangle", triangle},
 #endif
 };
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from cluster import MPI_OPTION, running_cluster
+from cluster import MPI_OPTION, NULL_CALL, running_cluster
 from judged import finding, rules
 
 
@@ -14,7 +14,7 @@ def cluster(prefix):
 
 
 def srun(cluster, lab, options, *words, mpi="openmpi", source="faults"):
-    program = cluster.share(lab.build(f"mpicc.{mpi}", f"advice/{source}.c"))
+    program = cluster.share(lab.build(f"mpicc.{mpi}", f"advice/{source}.c", NULL_CALL))
     path = cluster.home() / "report.json"
     path.unlink(missing_ok=True)
     printed = cluster.output(
@@ -23,8 +23,17 @@ def srun(cluster, lab, options, *words, mpi="openmpi", source="faults"):
     return json.loads(path.read_text()) | {"printed": printed}
 
 
+# The nodes share two cores, so ranks that wait must leave them to those that work.
+YIELDING = "-N2 -n4 --ntasks-per-node=2 --export=ALL,OMPI_MCA_mpi_yield_when_idle=1"
+
+
+def test_slow_first_node(cluster, lab):
+    slow = srun(cluster, lab, f"{YIELDING} --distribution=cyclic", "slow_even_ranks", 0.05)
+    assert "2 ranks on n1" in finding(slow, "slow_node")["evidence"]
+
+
 def test_slow_node(cluster, lab):
-    slow = srun(cluster, lab, "-N2 -n4 --ntasks-per-node=2", "slow_ranks", 2)
+    slow = srun(cluster, lab, YIELDING, "slow_ranks", 2)
     assert "2 ranks on n2" in finding(slow, "slow_node")["evidence"]
     assert "--exclude=n2" in finding(slow, "slow_node")["next_step"]
     assert "overloaded_rank" not in rules(slow)
@@ -34,7 +43,7 @@ def test_slow_node(cluster, lab):
     ]
     assert slow["topology"]["ranks"] == here
 
-    one_rank = srun(cluster, lab, "-N2 -n4 --ntasks-per-node=2", "slow_ranks", 1)
+    one_rank = srun(cluster, lab, YIELDING, "slow_ranks", 1)
     assert "slow_node" not in rules(one_rank)
     assert "Rank 3 on n2" in finding(one_rank, "overloaded_rank")["evidence"]
     assert "srun --popmeter-profile" in finding(one_rank, "overloaded_rank")["next_step"]
@@ -51,12 +60,17 @@ def test_idle_cores(cluster, lab):
     found = finding(srun(cluster, lab, "-n1 -c2", "uneven", 1, mpi="mpich"), "idle_cores")
     assert "1 of the 2 allocated cores" in found["evidence"]
     assert "--cpus-per-task=1" in found["next_step"]
+    two_nodes = srun(cluster, lab, "-N2 -n2 -c2", "uneven", 1, mpi="mpich")
+    assert two_nodes["verdict"].endswith("the main loss is idle cores.")
+    assert finding(two_nodes, "idle_cores")["core_hours"] <= two_nodes["core_hours_lost"]
     assert rules(srun(cluster, lab, "-n1 -c1", "uneven", 1, mpi="mpich")) == []
 
 
 def test_partners_on_different_nodes(cluster, lab):
     apart = srun(cluster, lab, "-N2 -n4 --ntasks-per-node=2", "partners", 3)
     assert "hostfile" in finding(apart, "rank_order")["next_step"]
+    dealt = srun(cluster, lab, "-N2 -n4 --ntasks-per-node=2 -m cyclic", "partners", 1)
+    assert "--distribution=block" in finding(dealt, "rank_order")["next_step"]
     together = srun(cluster, lab, "-N2 -n4 --ntasks-per-node=2", "partners", 1)
     assert "rank_order" not in rules(together)
 
@@ -73,13 +87,13 @@ def test_each_order_gives_the_predicted_bytes(cluster, lab):
     assert first["printed"] == predicted["current"] == predicted["block"]
 
     (cluster.home() / "first.json").write_text(json.dumps(first))
-    program = cluster.share(lab.build("mpicc.openmpi", "advice/stencil.c"))
+    program = cluster.share(lab.build("mpicc.openmpi", "advice/stencil.c", NULL_CALL))
     command = f"--quiet {MPI_OPTION['openmpi']} -n8 {program} {' '.join(axes)}"
     job = cluster.submit(
-        f"""export POPMETER_BOX=off
-        srun --distribution=cyclic {command}
+        f"""srun --distribution=cyclic {command}
         popmeter report first.json --format hostfile --output hosts
         SLURM_HOSTFILE=hosts srun --distribution=arbitrary {command}""",
         *("-N2", "-n8"),
+        POPMETER_BOX="off",
     )
     assert cluster.job_output(job).splitlines() == [predicted["round_robin"], predicted["computed"]]

@@ -1,9 +1,10 @@
 """Which findings are chosen, in which order, and in whose words."""
 
+import random
 import re
 
 import pytest
-from judged import finding, judged, plain_report, rules
+from judged import assert_consistent, finding, judged, plain_report, rules
 from lab import TOP
 from made_reports import large_report, sample
 
@@ -52,11 +53,42 @@ def test_the_region_and_the_profiled_function_are_named(lab):
     found = finding(judged(lab, report), "overloaded_rank")
     assert found["evidence"].endswith(f", mostly in region {'é' * 14}....")
     assert "force at pair.c:12" in found["next_step"]
-    cause["name"] = "LAMMPS_NS::CommTiled::reverse_comm"
-    assert (
-        "of CommTiled::reverse_comm at"
-        in finding(judged(lab, report), "overloaded_rank")["next_step"]
-    )
+    scopes = "(anonymous namespace)::Foam::GAMGSolver<Foam::Field<double>, Foam::lduMatrix>::"
+    cause["name"] = f"{scopes}Vcycle::smooth"
+    assert "of Vcycle::smooth at" in finding(judged(lab, report), "overloaded_rank")["next_step"]
+
+
+def test_waiting_within_uneven_steps_is_put_down_to_the_imbalance(lab):
+    calls = [{"name": "MPI_Sendrecv", "kind": "send", "count": 1000, "time_s": 96, "bytes": 10**6}]
+    split = {"method": "collectives", "exact": False, "bound": True}
+    report = plain_report([74.0, 30.0], calls=calls, split=split)
+    report["regions"][0]["ideal_s"] = 74
+    report["regions"][0]["efficiency"] |= {"serialization": 1, "transfer": 0.74}
+    concluded = judged(lab, report)
+    assert rules(concluded) == ["overloaded_rank"]
+    assert_consistent(concluded, lab.popmeter("report", "made.json").stdout)
+
+
+def test_slow_collectives_of_a_few_bytes_are_not_told_to_send_less(lab):
+    call = {"name": "MPI_Allreduce", "kind": "collective", "count": 2 * 10**6, "time_s": 100}
+    sizes = [{"kind": "collective", "min_bytes": 8, "max_bytes": 15, "count": 2 * 10**6}]
+    calls = [call | {"bytes": 16 * 10**6, "operation_s": 90}]
+    report = plain_report([50.0, 50.0], calls=calls, message_sizes=sizes)
+    report["regions"][0]["ideal_s"] = 52
+    assert rules(judged(lab, report)) == ["small_messages"]
+
+
+def test_no_hour_is_blamed_twice_whatever_the_figures(lab):
+    chance = random.Random(14)
+    for _ in range(40):
+        report = plain_report([chance.uniform(1, 100) for _ in range(4)], per_node=2)
+        report["time"] = {"io_s": chance.uniform(0, 100)}
+        report["calls"] = [
+            {"name": kind, "kind": kind, "count": 10 ** chance.randint(1, 8), "bytes": 10**6}
+            | {"time_s": chance.uniform(0, 200)}
+            for kind in ("send", "poll", "collective")
+        ]
+        assert_consistent(judged(lab, report), lab.popmeter("report", "made.json").stdout)
 
 
 @pytest.mark.parametrize(
@@ -72,10 +104,15 @@ def test_small_messages_are_blamed_only_for_time_that_they_can_take(lab, count, 
 @pytest.mark.parametrize(
     "split, word, verdict, rule",
     [
-        ({"exact": True, "bound": False, "sampled": 5000}, "exact", "data transfer", "transfer"),
-        ({"exact": False, "bound": False}, "estimate", "data transfer", "transfer"),
-        ({"exact": False, "bound": True}, "at least", "communication", "communication"),
-        ({"exact": False}, "at least", "communication", "communication"),
+        (
+            {"exact": True, "bound": False, "sampled": 5000},
+            "poor  exact",
+            "data transfer",
+            "transfer",
+        ),
+        ({"exact": False, "bound": False}, "poor  estimate", "data transfer", "transfer"),
+        ({"exact": False, "bound": True}, "0.50 to 1.00", "communication", "communication"),
+        ({"exact": False}, "0.50 to 1.00", "communication", "communication"),
     ],
 )
 def test_a_bound_on_transfer_is_not_taken_for_transfer(lab, split, word, verdict, rule):
@@ -86,7 +123,7 @@ def test_a_bound_on_transfer_is_not_taken_for_transfer(lab, split, word, verdict
     report["regions"][0]["efficiency"] |= {"serialization": 1, "transfer": 0.5}
     assert rules(judged(lab, report)) == [rule]
     box = lab.popmeter("report", "made.json").stdout
-    assert f"poor  {word}" in box and f"the main loss is {verdict}." in box
+    assert word in box and f"the main loss is {verdict}." in box
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,12 @@
-"""Each rule of the advice has a real program that triggers it, and a near miss."""
+"""Real programs that trigger a rule, two ways for each, and their near misses.
+
+test_stalls.py and test_on_slurm.py have those of the other rules.
+"""
 
 import os
 
 import pytest
-from judged import finding, rules
+from judged import assert_consistent, finding, rules
 from lab import TESTS, launcher
 
 SOURCE = (TESTS / "advice/faults.c").read_text().splitlines()
@@ -20,32 +23,47 @@ def report_of(lab, *words, mpi="mpich", front=None, options=(), flags=(), **env)
     assert run.report, run.stderr
     for found in run.report["advice"]:
         assert found["title"] in run.stderr
-    return run.report
+    assert_consistent(run.report, run.stderr)
+    return run.report | {"box": run.stderr}
 
 
 CASES = {
     # rule, pattern, amount that triggers, amount of the near miss, evidence, next step
     "overloaded": ("overloaded_rank", "uneven", 0.1, 0.9, "Rank 1 worked", "--profile"),
+    "items": ("overloaded_rank", "uneven_items", 0.3, 0.95, "Rank 0 worked", "--profile"),
     "alternating": ("serialization", "alternating", 0.1, 0.95, line_of("MPI_Barrier"), "--trace"),
     "chain": ("serialization", "chain", 1, 0.05, "MPI_Recv at faults.c", "--trace"),
     "flood": ("small_messages", "pieces", 1, 2000, line_of("MPI_Isend"), "one message"),
-    "polling": ("polling", "polling", 0, 0.02, line_of("MPI_Test"), "MPI_Wait"),
-    "io": ("io", "writing", 0, 1, line_of("MPI_File_write_at"), "1 MiB"),
+    "barriers": ("small_messages", "barriers", 0, 1, "a second with no data", "less often"),
+    "peeking": ("polling", "peeking", 0, 2, line_of("MPI_Iprobe"), "oll"),
+    "io": ("io", "writing", 0, 1, line_of("MPI_File_write_at("), "1 MiB"),
+    "collective io": ("io", "writing_together", 0, 2, "MPI_File_write_at_all", "stripe"),
     "transfer": ("transfer", "reducing", 0, 1, line_of("MPI_Allreduce"), "Send less"),
+    "transpose": ("transfer", "exchanging", 0, 1, line_of("MPI_Alltoall"), "Send less"),
+    "setup": ("communication", "duplicating", 0, 3, "MPI_Comm_dup", "once"),
     "unexplained": ("communication", "swapping", 0, 1, line_of("MPI_Sendrecv"), "--trace"),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_rule_and_its_near_miss(lab, case):
     rule, pattern, bad, nearly, evidence, step = CASES[case]
     mpi = "openmpi" if case == "flood" else "mpich"
     report = report_of(lab, pattern, bad, mpi=mpi)
-    found = finding(report, rule)
+    found = report["advice"][0]
+    assert found["rule"] == rule, report["box"]
     assert evidence in found["evidence"]
     assert step in found["next_step"]
-    assert 0.1 * report["core_hours"] <= found["core_hours"] <= report["core_hours_lost"] * 1.01
+    assert 0.1 * report["core_hours"] <= found["core_hours"]
     assert rule not in rules(report_of(lab, pattern, nearly, mpi=mpi))
+
+
+def test_polling_for_a_late_rank_is_named_after_its_cause(lab):
+    late, spin = report_of(lab, "polling", 0)["advice"]
+    assert (late["rule"], spin["rule"], spin["core_hours"]) == ("overloaded_rank", "polling", None)
+    assert line_of("MPI_Test") in spin["evidence"] and "MPI_Wait" in spin["next_step"]
+    assert "polling" not in rules(report_of(lab, "polling", 0.02))
 
 
 def test_a_healthy_or_very_short_run_gets_no_advice(lab):
@@ -53,7 +71,7 @@ def test_a_healthy_or_very_short_run_gets_no_advice(lab):
     # Two steps, in which the last rank has all the work.
     short = report_of(lab, "uneven", 0, 0)
     assert short["regions"][0]["efficiency"]["parallel"] < 0.6
-    assert short["advice"] == []
+    assert short["advice"] == [] and "No advice: a run of under 0.5 s" in short["box"]
 
 
 def test_the_launcher_of_another_mpi(lab):
@@ -69,7 +87,12 @@ def test_a_trace_names_the_late_sender(lab):
 
 @pytest.mark.parametrize(
     "rule, pattern, bad, nearly",
-    [("openmp_serial", "serial", 0.9, 0.05), ("openmp_imbalance", "uneven_threads", 0.1, 0.95)],
+    [
+        ("openmp_serial", "serial", 0.9, 0.05),
+        ("openmp_serial", "serial_glue", 0.8, 0.02),
+        ("openmp_imbalance", "uneven_threads", 0.1, 0.95),
+        ("openmp_imbalance", "triangle", 0, 0.98),
+    ],
 )
 def test_openmp(lab, rule, pattern, bad, nearly):
     # With its threads bound, the first one has one core, but the rank has two.

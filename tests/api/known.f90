@@ -6,11 +6,14 @@ program known
   type(popmeter_region_t) :: solve, next
   type(popmeter_metrics_t) :: m
   character(len=200) :: padded = "nächste"
-  double precision :: worked = 0, solving(2) = 0, late(2)
+  character(len=8) :: scale_text
+  double precision :: work_scale = 1, worked = 0, solving(2) = 0, late(2)
   integer :: rank, i
 
   solve = popmeter_region("solve")
   call expect(popmeter_region_get(padded, next), POPMETER_OK)
+  call get_environment_variable("TEST_WORK_SCALE", scale_text) ! see work.h
+  if (scale_text /= "") read (scale_text, *) work_scale
   call MPI_Init()
   call MPI_Comm_rank(MPI_COMM_WORLD, rank)
   call expect(popmeter_status(), POPMETER_OK)
@@ -61,7 +64,7 @@ contains
     integer, intent(in) :: ms
     double precision :: from
     from = now()
-    do while (now() - from < ms * 1d-3)
+    do while (now() - from < ms * 1d-3 * work_scale)
     end do
     worked = worked + now() - from
     call MPI_Barrier(MPI_COMM_WORLD)

@@ -22,7 +22,7 @@ def say(*words):
 def step(ms):
     """Returns its useful and its elapsed time."""
     started = time.monotonic()
-    time.sleep(ms / 1000)
+    time.sleep(ms / 1000 * int(os.environ.get("TEST_WORK_SCALE", "1")))
     worked = time.monotonic()
     world.Barrier()
     return worked - started, time.monotonic() - started

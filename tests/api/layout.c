@@ -26,9 +26,19 @@ METRIC(ranks, 136);
 METRIC(nodes, 140);
 METRIC(threads, 144);
 METRIC(busiest_rank, 148);
+METRIC(computing, 152);
+METRIC(computing_mean_s, 160);
+METRIC(blocked_mean_s, 168);
+METRIC(runnable_mean_s, 176);
+METRIC(kernel_mean_s, 184);
+METRIC(file_io_mean_s, 192);
+METRIC(file_bytes, 200);
+METRIC(file_calls, 208);
 
-/* Programs allocate this one, and it carries no size, so it can never grow. */
-_Static_assert(sizeof(dlb_pop_metrics_t) == 336, "dlb_pop_metrics_t");
+/* Programs allocate these, and they carry no size. So a longer one needs a function of its own. */
+AT(dlb_pop_metrics_t, gpu_useful_time, 336); /* popmeter_talp_collect fills the part before it */
+_Static_assert(sizeof(dlb_pop_metrics_t) == 400, "popmeter_talp_collect_2");
+_Static_assert(sizeof(dlb_node_metrics_t) == 184, "dlb_node_metrics_t");
 AT(dlb_pop_metrics_t, num_cpus, 128);
 AT(dlb_pop_metrics_t, elapsed_time, 160);
 AT(dlb_pop_metrics_t, parallel_efficiency, 224);

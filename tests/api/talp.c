@@ -1,4 +1,4 @@
-/* Written for TALP: it uses nothing of popmeter's, and passes with the real library too. */
+/* Written for TALP: it uses nothing of popmeter's. */
 #include <assert.h>
 #include <dlb.h>
 #include <dlb_talp.h>
@@ -25,6 +25,7 @@ static void show(const char *tag, int rank, dlb_monitor_t *monitor, double start
 
     expect(DLB_TALP_CollectPOPMetrics(monitor, &m), DLB_SUCCESS);
     assert(strcmp(m.name, tag) == 0);
+    assert(m.gpu_useful_time + m.max_gpu_active_time == 0 && m.device_offload_efficiency == 0);
     printf("%s %d %.6f %.6f\n", tag, rank, worked, elapsed);
     printf("got %s %d parallel=%g load_balance=%g communication=%g openmp_parallel=%g "
            "elapsed_s=%g useful_s=%g instances=%ld ranks=%d nodes=%d\n",
@@ -32,6 +33,23 @@ static void show(const char *tag, int rank, dlb_monitor_t *monitor, double start
            m.omp_parallel_efficiency, (double)m.elapsed_time * 1e-9, (double)m.useful_time * 1e-9,
            (long)m.num_measurements, m.num_mpi_ranks, m.num_nodes);
     fflush(stdout);
+}
+
+static void show_node(int rank, dlb_monitor_t *monitor)
+{
+    dlb_node_metrics_t m, by_name;
+    double mpi, useful;
+
+    expect(DLB_TALP_Attach(), DLB_SUCCESS);
+    expect(DLB_TALP_CollectPOPNodeMetrics(monitor, &m), DLB_SUCCESS);
+    expect(DLB_TALP_QueryPOPNodeMetrics("never entered", &by_name), DLB_ERR_NOENT);
+    expect(DLB_TALP_QueryPOPNodeMetrics(monitor->name, &by_name), DLB_SUCCESS);
+    assert(by_name.total_useful_time == m.total_useful_time && strcmp(m.name, monitor->name) == 0);
+    expect(DLB_TALP_GetTimes(0, &mpi, &useful), DLB_SUCCESS);
+    assert(useful >= 0.99 * worked && mpi > 0);
+    expect(DLB_TALP_Detach(), DLB_SUCCESS);
+    printf("node %d %d %g %g\n", rank, m.processes_per_node, m.load_balance,
+           (double)m.total_useful_time * 1e-9);
 }
 
 int main(int argc, char **argv)
@@ -63,6 +81,7 @@ int main(int argc, char **argv)
     assert(solve->num_measurements == 3 && solve->num_resets == 1);
     assert(solve->useful_time >= 0.99e9 * worked && solve->useful_time <= solve->elapsed_time);
     expect(DLB_MonitoringRegionReport(solve), DLB_SUCCESS);
+    show_node(rank, solve);
 
     expect(DLB_MonitoringRegionReset(DLB_GLOBAL_REGION), DLB_SUCCESS);
     expect(DLB_MonitoringRegionStart(DLB_GLOBAL_REGION), DLB_SUCCESS);

@@ -1,7 +1,7 @@
 """Metrics on demand."""
 
 import pytest
-from cluster import MPI_OPTION, running_cluster
+from cluster import MPI_OPTION, NULL_CALL, running_cluster
 from lab import launcher
 
 OK, OFF, ABSENT = 0, 1, -7
@@ -40,7 +40,7 @@ def test_its_traffic_never_meets_the_programs(api, mpi):
 
 
 def test_over_nodes_and_communicators(api, cluster, mpi):
-    run = on_two_nodes(cluster, mpi, 4, cluster.share(*api.program(mpi, "groups.c")))
+    run = on_two_nodes(cluster, mpi, 4, cluster.share(*api.program(mpi, "groups.c", NULL_CALL)))
     useful = [api.times(run, "solve")[rank][0] for rank in range(4)]
     node_means = [sum(useful[:2]) / 2, sum(useful[2:]) / 2]
 
@@ -67,14 +67,14 @@ def test_an_unmonitored_rank_on_the_node_costs_no_wait(api, lab, mpi):
 
 
 def test_an_unmonitored_node_costs_one_deadline(api, cluster, mpi):
-    program = cluster.share(*api.program(mpi, "absent.c"))
+    program = cluster.share(*api.program(mpi, "absent.c", NULL_CALL))
     script = f'[ "$SLURM_PROCID" = 0 ] || export POPMETER=off; exec {program}'
     run = on_two_nodes(cluster, mpi, 2, "sh", "-c", script, POPMETER_DEADLINE="0.3")
     assert codes(run) == [[ABSENT, ABSENT, OK], [OFF] * 3]
 
 
 def test_a_node_that_comes_after_the_deadline_gives_up_too(api, cluster, mpi):
-    program = cluster.share(*api.program(mpi, "absent.c"))
+    program = cluster.share(*api.program(mpi, "absent.c", NULL_CALL))
     run = on_two_nodes(cluster, mpi, 2, program, "1.5", POPMETER_DEADLINE="0.2")
     assert codes(run) == [[ABSENT, ABSENT, OK]] * 2
 

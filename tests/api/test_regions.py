@@ -104,3 +104,8 @@ def test_python_decorates_and_never_raises_for_misuse(api, lab):
     bare = lab.bare([*launcher("openmpi", 1), *api.program("openmpi", "python_forms.py")])
     assert (bare.status, bare.stderr) == (0, "")
     assert bare.stdout == run.stdout == "raised 'why'\n7 [1, 2]\n"
+
+
+def test_a_region_after_a_caught_error(api, mpi):
+    run = api.run(mpi, "caught_error.c")
+    run.assert_matches(run.truth("solve"), region="solve")

@@ -7,7 +7,7 @@ time, 41 times each with and without a thread on each rank that polls the node t
 The same program, compiled for TALP's calls, runs under TALP.
 """
 
-from lab import MPIS, TOP, launcher
+from lab import TOP, launcher
 
 
 def costs(run):
@@ -20,7 +20,7 @@ def measure(bench):
     flags = ["-pthread", f"-I{TOP}", f"-I{bench.prefix}/include"]
     linking = [f"-L{lib}", f"-Wl,-rpath,{lib}", "-lpopmeter"]
     ours = {}
-    for mpi in MPIS:
+    for mpi in bench.mpis:
         program = lab.build(f"mpicc.{mpi}", "bench/api.c", *flags, *linking)
         ns = ours[mpi] = costs(lab.monitored([*launcher(mpi), program]))
         for what, name in (
@@ -39,9 +39,9 @@ def measure(bench):
             f"{mpi}: job polled 10 times a second / unpolled", ns["slowdown"], "x", at_most=1.02
         )
 
-    if bench.talp:
+    if "mpich" in ours and (talp := bench.talp.get("mpich")):
         program = lab.build("mpicc.mpich", "bench/api.c", *flags, "-DTALP")
-        under = ["env", f"LD_PRELOAD={bench.talp}", "DLB_ARGS=--talp --talp-summary=none"]
+        under = ["env", f"LD_PRELOAD={talp}", "DLB_ARGS=--talp --talp-summary=none"]
         ns = costs(lab.bare([*launcher("mpich"), *under, program]))
         for what, name in (("begin and end", "pair"), ("collect", "collect")):
             bench.figure(f"TALP: {what}", ns[name], "ns")

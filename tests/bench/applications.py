@@ -25,7 +25,7 @@ def random_access(bench):
         return float(re.search(r"^MPIRandomAccess_GUPs=(.*)", output.read_text(), re.M)[1])
 
     ratio, spread = bench.ratio(31, partial(gups, *bench.lab.front()), gups)
-    bench.figure(f"HPCC MPIRandomAccess_GUPs, over bare {spread}", ratio, "x", at_least=0.85)
+    bench.figure(f"HPCC MPIRandomAccess_GUPs, over bare {spread}", ratio, "x", at_least=0.93)
 
 
 def melt(bench):

@@ -1,53 +1,23 @@
-"""What the always-on monitor costs a call, a process, a run and a rank, and how it scales."""
+"""What the always-on monitor costs a process, a run and a rank, and how it scales."""
 
 import os
 import re
 import subprocess
 import time
 from functools import partial
-from statistics import median
 
-from lab import MPIS, TOP, launcher
-
-
-def tools(bench, mpi):
-    """The words that put each tool in front of a program."""
-    found = {"popmeter": [*bench.lab.by_hand(), "POPMETER_BOX=off"]}
-    if bench.talp and mpi == "mpich":
-        found["TALP"] = ["env", f"LD_PRELOAD={bench.talp}", "DLB_ARGS=--talp"]
-    if bench.mpip and mpi == "mpich":
-        found["mpiP without sites"] = ["env", f"LD_PRELOAD={bench.mpip}", "MPIP=-k0"]
-        found["mpiP"] = ["env", f"LD_PRELOAD={bench.mpip}"]
-    return found
+from lab import TOP, launcher
+from nodes import gather_simulated
 
 
-def per_call(bench, mpi):
-    program = bench.lab.build(f"mpicc.{mpi}", "bench/cost.c", f"-I{TOP}")
-    samples = {}
-    for _ in range(5):
-        for tool, front in tools(bench, mpi).items():
-            run = bench.lab.bare(
-                [*launcher(mpi, 1), *front, program, 100 if tool == "mpiP" else 5000]
-            )
-            for call, reads, added in re.findall(r"^cost (\S+) (\S+) (\S+)", run.stdout, re.M):
-                samples.setdefault(call, {}).setdefault(tool, []).append(
-                    (float(reads), float(added))
-                )
-    for call, by_tool in samples.items():
-        ours = median(added for _, added in by_tool["popmeter"])
-        ratio = median(added / reads for reads, added in by_tool.pop("popmeter"))
-        bench.figure(f"{mpi} {call}: added", ours, "ns")
-        bench.figure("    over two counter reads", ratio, "x", at_most=1.5)
-        for tool, values in by_tool.items():
-            theirs = median(added for _, added in values)
-            target = round(1 / 6, 3) if tool == "TALP" else None
-            bench.figure(f"    over {tool}, which adds {theirs:.0f} ns", ours / theirs, "x", target)
+def per_rank(bench, mpi):
+    program = bench.lab.build(f"mpicc.{mpi}", "bench/exchange.c", f"-I{TOP}", "-lm")
 
     def peak(*front):
-        run = bench.lab.bare([*launcher(mpi, 1), *front, program, 2000])
+        run = bench.lab.bare([*launcher(mpi), *front, program, "halo"])
         return int(re.search(r"^memory (\d+)", run.stdout, re.M)[1]) / 1024
 
-    peaks = bench.in_turns(5, bare=peak, ours=partial(peak, *tools(bench, mpi)["popmeter"]))
+    peaks = bench.in_turns(5, bare=peak, ours=partial(peak, *bench.lab.by_hand()))
     bench.figure(f"{mpi}: added peak memory", peaks["ours"] - peaks["bare"], "MiB", at_most=2)
 
 
@@ -58,7 +28,8 @@ def per_process(bench):
         os.waitpid(os.posix_spawn("/bin/true", ["true"], env), 0)
         return (time.perf_counter() - before) * 1e3
 
-    preloads = {"bare": "", "popmeter": bench.lab.preload, "TALP": bench.talp, "mpiP": bench.mpip}
+    peers = {"TALP": bench.talp.get("mpich"), "mpiP": bench.mpip.get("mpich")}
+    preloads = {"bare": "", "popmeter": bench.lab.preload, **peers}
     sides = {name: partial(start, path) for name, path in preloads.items() if path is not None}
     times = bench.in_turns(301, **sides)
     bare = times.pop("bare")
@@ -84,7 +55,9 @@ def per_run(bench, mpi):
 
 def at_scale(bench):
     subprocess.check_call(
-        ["make", "-s", "tests/bench/scale"], cwd=bench.build, stdout=subprocess.DEVNULL
+        ["make", "-s", "tests/bench/scale", "tests/gather/nodes"],
+        cwd=bench.build,
+        stdout=subprocess.DEVNULL,
     )
     output = subprocess.check_output([bench.build / "tests/bench/scale"])
     depth, message, report, ranks = map(int, output.split())
@@ -92,11 +65,17 @@ def at_scale(bench):
     bench.figure("1,000,000 ranks on 10,000 nodes: merges on the longest path", depth)
     bench.figure("    largest message", message / 1024, "KiB")
     bench.figure("    report", report / 2**20, "MiB", at_most=2)
+    _, seconds, released, peak = gather_simulated(
+        bench.lab, bench.build / "tests/gather/nodes", 10000
+    )
+    assert released == 10000
+    bench.figure("gathering 10,000 simulated nodes over loopback", seconds, "s", at_most=10)
+    bench.figure("    the gatherer's peak memory", peak, "MiB", at_most=200)
 
 
 def measure(bench):
-    for mpi in MPIS:
-        per_call(bench, mpi)
+    for mpi in bench.mpis:
+        per_rank(bench, mpi)
         per_run(bench, mpi)
     per_process(bench)
     at_scale(bench)

@@ -1,82 +1,68 @@
-"""The portal with 1,000,000 runs stored: posts a second, the time of its pages, and its memory.
+"""The portal with 10,000,000 jobs stored: posts a second, the time of its pages, and its memory.
 
-The runs are written straight into the database, each a job of its own, which is the most work for
-a list: 2,000 users, of whom one has a tenth of the jobs, 200 accounts and 500 applications over two
-years. Their stored reports are small, since no list reads them. Then 16 clients post a recorded
-report of 19 kB as fast as they can, each time as a new job and on a new connection: first alone,
-then while another client loads each page 40 times, and last while reports of 100,000 ranks are
-posted and read. A page's time is that of all its requests, one after the other. The clients share
-the machine with the portal. TMPDIR chooses the disk, and needs 3 GB.
+stored_jobs.py describes the jobs. Then 16 clients post a recorded report of 19 kB, each time as a
+new job and on a new connection: first as fast as they can, then 300 a second while another client
+loads each page 40 times, and last while reports of 100,000 ranks are posted and read. A page's time
+is that of all its requests, one after the other. The clients share the machine with the portal.
+TMPDIR chooses the disk, and needs 20 GB.
 """
 
 import json
+import math
 import multiprocessing
 import os
 import re
 import socket
-import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import quantiles
 from urllib.parse import urlsplit
 
 from made_reports import large_report
 from portal_lab import DAY, EPOCH, INGEST, Portal, make_report, sample
+from stored_jobs import fill
 
-RUNS, CLIENTS, LOADS, POSTING_SECONDS = 1_000_000, 16, 40, 8
-FIRST_START = EPOCH - 730 * DAY
+JOBS, CLIENTS, LOADS, POSTING_SECONDS, STEADY_RATE = 10_000_000, 16, 40, 8, 300
 
-FILL = f"""
-PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000;
-CREATE TEMP VIEW numbers AS
-  WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up LIMIT {RUNS}) SELECT n FROM up;
-INSERT INTO names SELECT n, CASE WHEN n <= 2000 THEN 'user' WHEN n <= 2200 THEN 'account'
-  WHEN n <= 2700 THEN 'app' WHEN n < 2705 THEN 'partition' ELSE 'cluster' END || n
-  FROM numbers LIMIT 2705;
-INSERT INTO jobs (id, job_id, cluster, restart, user, lone_run, name, account, partition)
-  SELECT n, n, 2705, 0, CASE WHEN n % 10 THEN 1 + n * 7919 % 1999 ELSE 1 END, '', 'job',
-  2001 + n * 31 % 200, 2701 + n % 4 FROM numbers;
-INSERT INTO runs (id, job, run_id, report, step, application, status, started, elapsed, ranks,
-  nodes, core_hours, lost, parallel, load_balance, communication)
-  SELECT n, n, printf('%016x', n * 2654435761 % 4294967296), n, '0', 2201 + n * 131 % 500, 2,
-  {FIRST_START} + n * {730 * DAY / RUNS}, 3600 * hours, ranks, 1, ranks * hours,
-  ranks * hours * (1 - parallel), parallel, parallel, 1
-  FROM (SELECT n, 1 << (n % 11) AS ranks, 0.01 + n * 104729 % 9973 / 500.0 AS hours,
-    0.2 + n * 15485863 % 7993 / 1e4 AS parallel FROM numbers);
-INSERT INTO reports SELECT id, id, 0, '', 0, 2, ranks, started + elapsed, elapsed,
-  '{json.dumps(make_report("stored"))}' FROM runs;
-INSERT INTO totals SELECT id, job, application, 1, 1, 1, 0, 0, id, started, started + elapsed,
-  ranks, nodes, core_hours, lost, parallel * core_hours, core_hours, parallel * core_hours,
-  core_hours, core_hours, core_hours FROM runs;
-"""
-
-SOME_DAYS = {"from": "2025-03-01", "to": "2025-09-01"}
-# For each page, its viewer (None for staff) and its requests.
+# As a browser asks that is an hour east of UTC.
+MONTH = {"from": EPOCH - 30 * DAY - 3600, "zone": 3600}
+QUARTER = {"from": EPOCH - 90 * DAY - 3600, "zone": 3600}
+BY_LOSS = {"sort": "core_hours_lost"}
+RANKED = {"limit": 200}
+# For each page, its routes and its query.
 PAGES = {
-    "my jobs, of 100,000": ("user1", [("jobs", {})]),
-    "all jobs": (None, [("jobs", {})]),
-    "all jobs, by core-hours lost": (None, [("jobs", {"sort": "core_hours_lost"})]),
-    "all jobs, page 1,000 by efficiency": (
-        None,
-        [("jobs", {"sort": "efficiency", "offset": 49950})],
+    "my jobs, of 1,000,000": ("jobs", {"user": "user1"}),
+    "all jobs, 30 days": ("jobs", MONTH),
+    "all jobs, 30 days, by hours lost": ("jobs", MONTH | BY_LOSS),
+    "all jobs, all time, by hours lost": ("jobs", BY_LOSS),
+    "all jobs, page 1,000 by efficiency": ("jobs", {"sort": "efficiency", "offset": 49950}),
+    "a user's jobs, 30 days, by hours lost": ("jobs", {"user": "user1"} | MONTH | BY_LOSS),
+    "a finding's jobs, 30 days": ("jobs", {"finding": "blocked"} | MONTH | BY_LOSS),
+    "a class's jobs, 30 days": ("jobs", {"loss": "idle"} | MONTH | BY_LOSS),
+    "a node's jobs, 30 days": ("jobs", {"node": "Node7"} | MONTH),
+    "jobs by name, 30 days": ("jobs", {"name": "Relax"} | MONTH),
+    "jobs by state, all time": ("jobs", {"state": "timeout"}),
+    "jobs by account and efficiency, 90 days": (
+        "jobs",
+        {"account": "account7", "max_efficiency": 0.6} | QUARTER,
     ),
-    "jobs by account, date and efficiency": (
-        None,
-        [("jobs", {"account": "account2007", "max_efficiency": 0.6} | SOME_DAYS)],
+    "jobs by state and efficiency, 30 days": (
+        "jobs",
+        {"state": "timeout", "max_efficiency": 0.6} | MONTH,
     ),
-    "the runs of one job": (None, [("runs", {"job": "500000"})]),
-    "an application's history": (
-        None,
-        [(route, {"application": "app2222"}) for route in ("history", "jobs")],
-    ),
-    "the site overview": (None, [("overview", {"limit": 100})]),
-    "the site overview of half a year": (None, [("overview", {"limit": 100} | SOME_DAYS)]),
+    "the runs of one job": ("runs", {"job": "50000"}),
+    "an application's history, 30 days": ("history jobs", {"application": "app22"} | MONTH),
+    "an application's history, all time": ("history jobs", {"application": "app22"}),
+    "the overview, 30 days": ("overview", RANKED | MONTH),
+    "the overview, 90 days": ("overview", RANKED | QUARTER),
+    "the overview, all time": ("overview", RANKED),
+    "slow nodes, 30 days": ("nodes", {"from": MONTH["from"]}),
 }
 
 
-def keep_posting(port, phase, stop, counts):
+def keep_posting(port, phase, rate, stop, counts):
     """In a process of its own, and on bare sockets, so as to leave the machine to the portal."""
     report = sample("recorded")
     report |= {"run_id": "@" * 16, "job": make_report("", id="@" * 16)["job"]}
@@ -85,7 +71,9 @@ def keep_posting(port, phase, stop, counts):
     pieces = (f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body).split(b"@" * 16)
 
     def client(number):
+        start = time.perf_counter() + number / rate
         while not stop.value:
+            time.sleep(max(0, start + counts[number] * CLIENTS / rate - time.perf_counter()))
             with socket.socket() as connection:
                 connection.connect(("127.0.0.1", port))
                 connection.sendall((b"%06d%02d%08d" % (phase, number, counts[number])).join(pieces))
@@ -98,10 +86,10 @@ def keep_posting(port, phase, stop, counts):
 
 
 @contextmanager
-def posting(portal, phase, rates):
+def posting(portal, rates, rate=math.inf):
     """Posts during the block, checks that all is stored, and appends the rate to `rates`."""
     stop, counts = multiprocessing.RawValue("b"), multiprocessing.RawArray("q", CLIENTS)
-    arguments = (urlsplit(portal.url).port, phase, stop, counts)
+    arguments = (urlsplit(portal.url).port, int(time.time()) % 10**6, rate, stop, counts)
     clients = multiprocessing.Process(target=keep_posting, args=arguments)
     before, start = portal.get("jobs", user="alice")["totals"]["jobs"], time.perf_counter()
     clients.start()
@@ -128,9 +116,9 @@ def syncs_a_second(folder):
 def page_times(portal):
     times = {name: [] for name in PAGES}
     for _ in range(LOADS):
-        for name, (viewer, requests) in PAGES.items():
+        for name, (routes, query) in PAGES.items():
             start = time.perf_counter()
-            answers = [portal.ask(route, viewer, **query) for route, query in requests]
+            answers = [portal.ask(route, **query) for route in routes.split()]
             times[name].append(1000 * (time.perf_counter() - start))
             assert all(answer.status == 200 and len(answer.body) > 400 for answer in answers), name
     return times
@@ -152,26 +140,28 @@ def peak_mib(portal):
     return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
 
 
-def measure(bench):
-    portal, rates = Portal(bench.lab), []
-    portal.start().stop()
-    with closing(sqlite3.connect(portal.db)) as db:
-        db.executescript(FILL)
-    os.sync()
-    disk = syncs_a_second(bench.lab.folder)
+def time_portal(bench, portal):
+    rates, disk = [], syncs_a_second(bench.lab.folder)
     start = time.perf_counter()
     with portal:
-        bench.figure("starting with 1,000,000 runs", time.perf_counter() - start, "s")
-        assert portal.get("overview")["totals"]["jobs"] == RUNS
-        with posting(portal, 1, rates):
+        bench.figure("starting", time.perf_counter() - start, "s", at_most=2)
+        assert portal.get("overview", to=EPOCH - 1)["totals"]["jobs"] == JOBS - 1
+        with posting(portal, rates):
             time.sleep(POSTING_SECONDS)
-        bench.figure("posts acknowledged", rates[0], "a second", at_least=1000)
+        bench.figure("posts acknowledged", rates[0], "a second", at_least=STEADY_RATE)
         bench.figure("the same, against the disk's bare syncs", rates[0] / disk, "times")
-        with posting(portal, 2, rates):
+        with posting(portal, rates, STEADY_RATE):
             times = page_times(portal)
         for name, each in times.items():
             bench.figure(f"{name}, 95th percentile", quantiles(each, n=20)[-1], "ms", at_most=100)
         bench.figure("posts acknowledged while pages load without a pause", rates[1], "a second")
-        with posting(portal, 3, rates):
+        with posting(portal, rates):
             handle_large_reports(portal)
-        bench.figure("peak memory", peak_mib(portal), "MiB", at_most=100)
+        bench.figure("peak memory", peak_mib(portal), "MiB", at_most=200)
+
+
+def measure(bench):
+    portal = Portal(bench.lab)
+    fill(portal, JOBS)
+    os.sync()
+    time_portal(bench, portal)

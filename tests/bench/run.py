@@ -15,14 +15,17 @@ from statistics import median, quantiles
 HERE = Path(__file__).resolve().parent
 sys.path[1:1] = [str(HERE.parent)]
 
-from lab import Lab  # noqa: E402
+from calls import CASES  # noqa: E402
+from lab import MPIS, Lab  # noqa: E402
 
 
 class Bench:
     def __init__(self, options, folder):
         self.prefix = options.prefix.resolve()
         self.build = options.build.resolve()
-        self.talp, self.mpip = options.talp, options.mpip
+        self.talp, self.mpip = dict(options.talp), dict(options.mpip)  # libraries, by MPI
+        self.mpis, self.cases = options.mpi or MPIS, options.case
+        self.launches = range(options.launches)
         self.lab = Lab(self.prefix, folder, folder)
         self.missed = 0
 
@@ -34,7 +37,7 @@ class Bench:
             limit = f"at most {at_most:g}" if at_least is None else f"at least {at_least:g}"
             target = f"{limit}: {'holds' if holds else 'MISSED'}"
             self.missed += not holds
-        print(f"  {what:<58} {value:>9.4g} {unit:<8} {target}".rstrip(), flush=True)
+        print(f"  {what:<62} {value:>9.4g} {unit:<8} {target}".rstrip(), flush=True)
 
     def take_turns(self, rounds, **sides):
         """Calls each side once a round, and returns each one's results."""
@@ -65,17 +68,41 @@ class Bench:
         return seconds
 
 
+def library_for_mpi(text):
+    mpi, library = text.split("=", 1) if "=" in text else ("mpich", text)
+    # The loader would go on without a library that is missing, and the tool would seem free.
+    if mpi not in MPIS or not Path(library).is_file():
+        raise argparse.ArgumentTypeError(f"no such MPI or library: {text}")
+    return mpi, Path(library).resolve()
+
+
 def main():
     names = sorted(path.stem for path in HERE.glob("*.py") if "\ndef measure(" in path.read_text())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prefix", type=Path, required=True, help="the installed tree")
     parser.add_argument("--build", type=Path, required=True, help="its build tree")
-    parser.add_argument("--talp", metavar="LIBRARY", help="libdlb_mpi.so, built for MPICH")
-    parser.add_argument("--mpip", metavar="LIBRARY", help="libmpiP.so, built for MPICH")
+    for option, library in ("--talp", "libdlb_mpi.so"), ("--mpip", "libmpiP.so"):
+        parser.add_argument(
+            option,
+            action="append",
+            default=[],
+            type=library_for_mpi,
+            metavar="[MPI=]LIBRARY",
+            help=f"{library}, built for mpich or the MPI named; once for each",
+        )
+    parser.add_argument(
+        "--mpi", action="append", choices=MPIS, help="only this MPI, in api, calls and monitor"
+    )
+    parser.add_argument(
+        "--case", action="append", choices=CASES, help="only this case of calls; may be repeated"
+    )
+    parser.add_argument(
+        "--launches", type=int, default=3, metavar="N", help="for each figure of calls (default: 3)"
+    )
     parser.add_argument("only", nargs="*", help=f"some of: {', '.join(names)}")
     options = parser.parse_args()
     missed = 0
-    for name in options.only or names:
+    for name in options.only or (["calls"] if options.case else names):
         print(name, flush=True)
         with tempfile.TemporaryDirectory(prefix="popmeter-bench-") as folder:
             bench = Bench(options, Path(folder))

@@ -2,7 +2,8 @@
  * largest message in bytes, the size of the report in bytes, and the ranks that it covers. */
 #include <string.h>
 
-#include "reporter/finish/render.h"
+#include "reporter/analysis/analysis.h"
+#include "reporter/report/render.h"
 #include "reporter/report/report.h"
 #include "tests/unit/synthetic.h"
 

@@ -2,15 +2,21 @@
 
 Two clusters run side by side, one with the plugin at `default = on` and the portal, and one without
 a plugin. Each figure is the difference of their medians, taken in turns. A step is timed from the
-start of srun until its slurmstepd has gone, so that the hand-over and the post count although srun
-does not wait for them. The step that posts copies a sample report into the hand-over folder, which
+start of srun until its slurmstepd has gone, so that all that the plugin does in it counts. The post
+runs in the background. The step that posts copies a sample report into the hand-over folder, which
 leaves MPI's own start-up out. A job is `srun true` with its own allocation, and so with the prolog.
+
+The scheduler's ticks would hide what a batch job costs, so that is read from slurmd's own log: the
+time in the plugin's callbacks. Those at its end make the job's record and print its box.
 """
 
 import os
+import re
+import statistics
+from datetime import datetime
 
 from cluster import running_cluster
-from lab import PYTHON, TESTS
+from lab import PYTHON, TESTS, wait_for
 
 TIMER = """
 import glob, statistics, subprocess, sys, time
@@ -35,6 +41,25 @@ def added_ms(bench, clusters, command):
     return 1e3 * (seconds["plugin"] - seconds["bare"])
 
 
+def callback_ms(log, callback):
+    """The median time from the line of slurmd's log before a callback's return to that line."""
+    pairs = re.findall(rf"^\[(\S+)\].*\n\[(\S+)\].*\.so: {callback} = 0", log, re.M)
+    spans = [datetime.fromisoformat(end) - datetime.fromisoformat(start) for start, end in pairs]
+    return 1e3 * statistics.median(span.total_seconds() for span in spans)
+
+
+def batch_jobs(bench):
+    with running_cluster(bench.prefix, slurm_conf="SlurmdDebug=debug2\n") as cluster:
+        cluster.start_portal()
+        for _ in range(21):
+            cluster.submit("true", "-wn1")
+            cluster.settle()
+        log = (cluster.folder / "log/n1.log").read_text()
+    bench.figure("a batch job's start, with its gatherer", callback_ms(log, "init_post_opt"), "ms")
+    at_end = callback_ms(log, "exit") + callback_ms(log, "job_epilog")
+    bench.figure("its record and box, epilog included", at_end, "ms", at_most=30)
+
+
 def measure(bench):
     if os.geteuid() != 0 or not (bench.prefix / "lib/slurm/spank_popmeter.so").exists():
         print("  not measured: it needs root and the Slurm plugin")
@@ -54,7 +79,8 @@ def measure(bench):
         added = added_ms(bench, clusters, lambda _: [*step, "true"])
         bench.figure("added to a step without MPI", added, "ms", at_most=10)
         added = added_ms(bench, clusters, posting)
-        assert len(plugin.get("/api/v1/runs?job=1")["runs"]) == 35
+        wait_for(lambda: len(plugin.get("/api/v1/runs?job=1")["runs"]) == 35)
         bench.figure("added to a step that posts", added, "ms", at_most=100)
         added = added_ms(bench, clusters, lambda _: ["srun", "-wn1", "true"])
         bench.figure("added to a job of one step without MPI", added, "ms")
+    batch_jobs(bench)

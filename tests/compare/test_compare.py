@@ -76,6 +76,15 @@ def test_regions_are_matched_by_name(lab):
     assert "Global efficiency 1.00 good 0.50 poor" in " ".join(text.split())
 
 
+def test_a_run_that_lacks_ranks_has_no_bands(lab):
+    runs = [
+        plain_report([90.0] * 2),
+        plain_report([90.0] * 2) | {"ranks": 4, "coverage": {"ranks": 2}},
+    ]
+    cells = compared(lab, runs)["regions"][0]["runs"]
+    assert [cell["bands"]["parallel"] for cell in cells] == ["good", None]
+
+
 def test_many_runs_fit_the_terminal(lab):
     names = files(lab, *(plain_report([100 / 2**i] * 2**i, 100 / 2**i) for i in range(8)))
     text = lab.popmeter("compare", *names).stdout

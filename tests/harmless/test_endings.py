@@ -72,9 +72,13 @@ def test_stale_pages_are_cleaned_up(lab, mpi, endings, patterns):
 
 @pytest.mark.parametrize("call", ["write", "fdatasync", "rename"])
 @pytest.mark.parametrize("mpi", ["mpich"])
-def test_a_kill_while_writing_leaves_the_old_file(lab, mpi, patterns, call):
+def test_a_kill_while_writing_leaves_the_old_file(lab, copy, mpi, patterns, call):
     lab.output.write_text('{"old": true}')
-    killer = ["strace", "-o", os.devnull, "-e", f"inject={call}:signal=KILL"]
-    with lab.started([*killer, *lab.front(), *launcher(mpi), patterns, "balanced", 1]) as child:
-        assert lab.finish(child).status == -signal.SIGKILL
+    reporter = copy.prefix / "lib/popmeter/popmeter-finish"
+    real = reporter.rename(reporter.with_name("real-finish"))
+    killer = f"strace -o {os.devnull} -e inject={call}:signal=KILL"
+    reporter.write_text(f'#!/bin/sh\nexec {killer} {real} "$@"\n')
+    reporter.chmod(0o755)
+    with copy.started([*launcher(mpi), *copy.by_hand(), patterns, "balanced", 1]) as child:
+        assert "signal" in copy.finish(child).stderr
     assert json.loads(lab.output.read_text()) == {"old": True}

@@ -89,7 +89,7 @@ def test_two_runs_of_one_job_at_once(lab, mpi, patterns):
 
 @pytest.mark.parametrize("plant", ["foreign", "open", "link"])
 @pytest.mark.parametrize("mpi", ["mpich"])
-def test_a_folder_that_another_user_could_have_planted_is_refused(lab, mpi, manners, plant):
+def test_a_folder_that_another_user_could_have_planted_is_passed_by(lab, mpi, manners, plant):
     root, made = lab.pages / f"popmeter-{os.geteuid()}", lab.folder / "made"
     made.mkdir(0o700)
     if plant == "link":
@@ -98,5 +98,7 @@ def test_a_folder_that_another_user_could_have_planted_is_refused(lab, mpi, mann
         made = made.rename(root)
         os.chown(made, 65534, 65534) if plant == "foreign" else made.chmod(0o777)
     run = lab.monitored([*launcher(mpi), manners, "plain"])
-    assert_one_warning(run, str(root))
-    assert run.report is None and not list(made.iterdir())
+    assert (run.status, run.warnings(), run.report["status"]) == (0, [], "complete")
+    killed = [*launcher(mpi), lab.build("mpicc.mpich", "harmless/endings.c"), "killed"]
+    assert lab.monitored(killed).report["coverage"]["ranks"] == 2
+    assert not list(made.iterdir()) and list(lab.pages.iterdir()) == [root]

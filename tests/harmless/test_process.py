@@ -94,4 +94,5 @@ def test_spawn(lab, mpi, manners):
 @pytest.mark.parametrize("mpi", ["mpich"])
 def test_sessions_are_unharmed(lab, mpi, manners):
     run = lab.bare([*launcher(mpi), *lab.by_hand(), manners, "sessions"])
-    assert (run.status, run.stdout, run.stderr) == (0, "ranks 2\n" * 2, "")
+    assert (run.status, run.stdout, run.warnings()) == (0, "ranks 2\n" * 2, [])
+    assert (run.report["status"], run.report["ranks"]) == ("complete", 2)

@@ -12,6 +12,8 @@ enum { ROOM = 4096, RANKS = 3 };
 #define POISON ((void *)8)
 #ifdef OPEN_MPI
 #define BAD_TYPE ((MPI_Datatype)POISON)
+#elif defined(MPI_ABI) /* MPICH translates a handle even where it is ignored */
+#define BAD_TYPE MPI_DATATYPE_NULL
 #else
 #define BAD_TYPE ((MPI_Datatype)0x7fffffff)
 #endif
@@ -180,6 +182,8 @@ static void file_io(int n)
          MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
     CALL(MPI_File_write_at_all, n * bytes, file, world_rank * 1000L, out, n, type,
          MPI_STATUS_IGNORE);
+    /* Another rank may be writing this one's part. */
+    CALL(MPI_Barrier, 0, MPI_COMM_WORLD);
     CALL(MPI_File_read_at, n * bytes, file, world_rank * 1000L, in, n, type, MPI_STATUS_IGNORE);
     CALL(MPI_File_close, 0, &file);
     CALL(MPI_Barrier, 0, MPI_COMM_WORLD);

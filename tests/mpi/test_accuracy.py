@@ -31,7 +31,7 @@ def test_a_spin_that_loses_its_core_is_still_waiting(lab, mpi, patterns):
 @pytest.mark.parametrize("pattern", ["lookalikes", "sleeps"])
 def test_what_breaks_a_storm_of_polls_is_told_apart(lab, mpi, patterns, pattern):
     # Each kind of break is over an eighth of the run. The truth omits interrupts between polls.
-    run = lab.monitored([*launcher(mpi), patterns, pattern, "40"])
+    run = lab.monitored([*launcher(mpi), patterns, pattern, "100"])
     assert run.report["monitor"]["untimed_polls"] > 0
     run.assert_matches({"parallel": run.truth()["parallel"]}, 0.06)
 

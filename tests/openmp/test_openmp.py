@@ -118,6 +118,7 @@ def test_a_constructors_team_may_call_into_another_library(lab):
 
 
 def test_the_names_do_no_harm_without_a_runtime(lab):
-    probe = "import ctypes; c = ctypes.CDLL(None); c.GOMP_barrier(); c.GOMP_taskwait(); print(1)"
+    plugin = lab.build("gcc", "harmless/unlinked.c", "-shared", "-fPIC")
+    probe = f"import ctypes; print(ctypes.CDLL({plugin!r}).use_openmp())"
     run = lab.bare([*lab.by_hand(), PYTHON, "-c", probe])
     assert (run.status, run.stdout) == (0, "1\n")

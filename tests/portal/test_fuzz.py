@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from fuzzing import FACTOR, FIRST, fuzz, odd_reports, samples
-from lab import launcher
+from lab import TESTS, launcher
 from portal_lab import ADMIN, bearer, make_report
 
 pytestmark = pytest.mark.asan
@@ -14,9 +14,15 @@ pytestmark = pytest.mark.asan
 def test_reports(tmp_path):
     cases = 60 * FACTOR
     counts = fuzz("reports", "use", FIRST, cases, *samples(tmp_path))
-    accepted, refused, skimmed = map(int, counts.split())
+    accepted, refused = map(int, counts.split())
     assert min(accepted, refused) > cases and accepted + refused == 8 * cases
-    assert skimmed > accepted / 2
+
+
+@pytest.mark.parametrize("nodes", [2, 3])
+def test_parts(nodes):
+    """Three nodes are the whole run. The merge of two is a part again."""
+    parts, cases = sorted(TESTS.glob("samples/finished-n*.json"))[:nodes], 200 * FACTOR
+    assert int(fuzz("parts", FIRST, cases, *parts)) > cases / 2
 
 
 def test_counter_pages(lab):

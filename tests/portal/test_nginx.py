@@ -1,55 +1,23 @@
-"""The shipped nginx example, with only its paths and ports changed, before a real portal."""
+"""Who gets through the shipped nginx example."""
 
 import base64
-import hashlib
 import http.client
 import json
-import socket
 import ssl
-import subprocess
 
 import pytest
-from lab import TOP, wait_for
-from portal_lab import ADMIN, INGEST, PROXY, Portal, bearer, make_report
-
-MAIN = """daemon off; user root; pid {0}/nginx.pid; error_log {0}/error.log; events {{}}
-http {{ access_log off; client_body_temp_path {0}/body; proxy_temp_path {0}/proxy;
-        fastcgi_temp_path {0}/f; uwsgi_temp_path {0}/u; scgi_temp_path {0}/s;
-        include {0}/site.conf; }}"""
+from lab import wait_for
+from portal_lab import ADMIN, INGEST, Portal, bearer, make_report
+from proxy import nginx_before
 
 
 def password(user, word="sesame"):
     return {"Authorization": "Basic " + base64.b64encode(f"{user}:{word}".encode()).decode()}
 
 
-def write_configuration(folder, port, portal):
-    key = [
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-        "-keyout",
-        "portal.key",
-    ]
-    name = ["-subj", "/CN=portal", "-addext", "subjectAltName=IP:127.0.0.1"]
-    argv = ["openssl", "req", "-x509", *key, *name, "-out", "portal.crt"]
-    subprocess.run(argv, cwd=folder, check=True, capture_output=True)
-    digest = base64.b64encode(hashlib.sha1(b"sesame").digest()).decode()
-    (folder / "htpasswd").write_text(f"alice:{{SHA}}{digest}\ncarol:{{SHA}}{digest}\n")
-    (folder / "nginx-secret.conf").write_text(f'set $popmeter_secret "{PROXY}";\n')
-    site = (TOP / "contrib/nginx/popmeter.conf").read_text()
-    site = site.replace("/etc/popmeter", str(folder)).replace("/var/log/nginx", str(folder))
-    site = site.replace("listen 443", f"listen 127.0.0.1:{port}")
-    (folder / "site.conf").write_text(site.replace("http://127.0.0.1:8642", portal.url))
-    (folder / "nginx.conf").write_text(MAIN.format(folder))
-
-
 @pytest.fixture
 def site(lab, munge):
     """The portal, the base address that nginx gives it, and a function to ask there."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
 
     def ask(route, headers=None, body=None):
         trust = ssl.create_default_context(cafile=lab.folder / "portal.crt")
@@ -60,13 +28,8 @@ def site(lab, munge):
         connection.close()
         return response
 
-    with Portal(lab, munge=munge) as portal:
-        write_configuration(lab.folder, port, portal)
-        argv = ["/usr/sbin/nginx", "-e", lab.folder / "error.log", "-c", lab.folder / "nginx.conf"]
-        with lab.started(argv) as nginx:
-            wait_for(lambda: (lab.folder / "nginx.pid").exists() or nginx.poll() is not None)
-            assert nginx.poll() is None, nginx.stderr.read()
-            yield portal, f"https://127.0.0.1:{port}/popmeter", ask
+    with Portal(lab, munge=munge) as portal, nginx_before(portal) as port:
+        yield portal, f"https://127.0.0.1:{port}/popmeter", ask
 
 
 def test_browsers_get_the_identity_that_nginx_checked(site):

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 import yaml
 from lab import TOP
-from portal_lab import ADMIN, INGEST, bearer, make_report, proxied, sample
+from portal_lab import ADMIN, INGEST, bearer, make_record, make_report, proxied, sample
 
 pytestmark = pytest.mark.asan
 NEEDED = {"compareRuns": "runs=one,two", "logIn": "token=x"}
@@ -36,6 +36,8 @@ def filled(portal):
     portal.post(make_report("one", array_id=7, array_task=3))
     portal.post(make_report("two", id=None, cluster=None, ranks=8, status="running"))
     portal.post(make_report("three", id="3", parallel=None, account=None, executable=None))
+    portal.post(make_record(slurm={}))
+    portal.post(make_record(slurm={}, id="40"))
     for name in ("complete", "minimal", "partial-n1", "partial-n2"):
         portal.post(sample(name))
     return portal
@@ -53,8 +55,9 @@ def call(portal, method, path, operation, headers, query="", body=None):
     if needed and not query.startswith(needed.split("=")[0]):
         query = f"{needed}&{query}"
     if "requestBody" in operation and body is None:
-        body = json.dumps(make_report("posted"))
-    answer = portal.request(method, f"{path.replace('{run_id}', 'one')}?{query}", headers, body)
+        body = json.dumps(make_record() if "jobs" in path else make_report("posted"))
+    path = path.format(run_id="one", id="1")
+    answer = portal.request(method, f"{path}?{query}", headers, body)
     described = operation["responses"][str(answer.status)]
     if "content" not in described:
         assert not answer.body
@@ -69,7 +72,7 @@ def test_the_file_and_the_server_have_the_same_routes_and_parameters(spec, porta
     table = re.findall(
         r'\{"([A-Z]+)",\s+"(/[^"]*)"', (TOP / "reporter/portal/routes.c").read_text()
     )
-    described = {(m, path.replace("{run_id}", "*")) for m, path, _ in operations(spec)}
+    described = {(m, path.format(run_id="*", id="*")) for m, path, _ in operations(spec)}
     assert set(table) == described | {("GET", "/"), ("GET", "/assets/*")}
     for method, path, operation in operations(spec):
         if path in ("/healthz", "/metrics"):
@@ -87,10 +90,10 @@ def test_every_route_answers_every_role_as_described(spec, filled):
         got = [status if status >= 400 else "yes" for status in statuses]
         if operation.get("security") == []:
             assert got == ["yes"] * 5, path
-        elif operation["operationId"] == "postRun":
+        elif "requestBody" in operation:
             assert got == [401, 401, "yes", 403, 403]
         else:
-            user = 403 if "overview" in path or "logins" in path else "yes"
+            user = 403 if re.search("overview|nodes|logins", path) else "yes"
             assert got == [401, 401, 403, user, "yes"], path
 
 

@@ -58,7 +58,11 @@ def test_repeats_change_nothing_even_at_the_same_time(portal):
         results = list(pool.map(portal.post, [make_report("a")] * 24))
     assert sorted(results) == ["created"] + ["unchanged"] * 23
     totals = {"jobs": 1, "core_hours": 4, "core_hours_lost": 2, "parallel": 0.5}
-    assert portal.get("jobs")["totals"] == totals
+    assert portal.get("jobs")["totals"] == totals | {
+        "band": "poor",
+        "efficiency": 0.5,
+        "analysed_share": 1,
+    }
 
 
 def test_a_status_never_gives_way_to_an_earlier_one(portal):
@@ -164,6 +168,7 @@ def test_array_tasks_are_found_by_either_id(portal):
         portal.post(make_report(f"task{task}", id=job, array_id="7", array_task=task))
     for asked, found in (("7_0", "task0"), ("7_1", "task1"), ("9", "task1"), ("7", "task2")):
         assert [run["run_id"] for run in portal.get("runs", job=asked)["runs"]] == [found]
+    assert len(portal.get("runs", job="7_*")["runs"]) == portal.get("jobs/7")["tasks"]["count"] == 3
 
 
 def test_runs_outside_slurm_are_jobs_of_their_own(portal):

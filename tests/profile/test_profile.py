@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from cluster import MPI_OPTION, running_cluster
+from cluster import MPI_OPTION, NULL_CALL, running_cluster
 from lab import TESTS, launcher
 
 SPLIT = ("sixty", "thirty", "ten")
@@ -170,7 +170,7 @@ def test_lammps(lab):
 
 def test_two_slurm_nodes_and_an_ordinary_user(lab, prefix, mpi):
     with running_cluster(prefix) as cluster:
-        program = cluster.share(split(lab, mpi))
+        program = cluster.share(split(lab, mpi, NULL_CALL))
         srun = ["srun", "-N2", "-n2", MPI_OPTION[mpi], "--popmeter-profile"]
         run = cluster.run(*srun, program, "15", "uneven", POPMETER_OUTPUT=cluster.home() / "r.json")
         run.report = json.loads((cluster.home() / "r.json").read_text())

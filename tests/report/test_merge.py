@@ -3,17 +3,12 @@
 import copy
 import json
 import random
+from collections import Counter
 
 import pytest
+from made_reports import measured
 
 pytestmark = pytest.mark.asan
-
-
-def flat(value, path=""):
-    if not isinstance(value, (dict, list)):
-        return {path: value}
-    items = value.items() if isinstance(value, dict) else enumerate(value)
-    return {k: v for key, child in items for k, v in flat(child, f"{path}/{key}").items()}
 
 
 @pytest.fixture
@@ -31,7 +26,7 @@ def test_parts_add_up_to_the_whole(reporter, validator, parts):
     keys = "nodes regions time calls sites message_sizes per_node slowest fastest peers"
     for key in [*keys.split(), "useful_quantiles_s", "resources", "timeline", "core_hours_lost"]:
         got, wanted = (
-            {k: v for k, v in flat(report[key]).items() if not k.endswith(unknown)}
+            {k: v for k, v in measured(report[key]).items() if not k.endswith(unknown)}
             for report in (merged, whole)
         )
         assert got == pytest.approx(wanted), key
@@ -74,7 +69,8 @@ def test_a_region_of_one_node_is_over_its_ranks(reporter, parts):
     parts[1]["regions"][1]["name"] = "output"
     regions = {region["name"]: region for region in reporter.json(*parts)["regions"]}
     assert [regions[name]["ranks"] for name in ("Global", "solve", "output")] == [8, 4, 4]
-    assert regions["output"]["efficiency"] == pytest.approx(parts[1]["regions"][1]["efficiency"])
+    wanted = measured(parts[1]["regions"][1]["efficiency"])
+    assert measured(regions["output"]["efficiency"]) == pytest.approx(wanted)
 
 
 def test_a_node_that_died_early_leaves_the_later_bins(reporter, parts):
@@ -105,8 +101,9 @@ def test_many_nodes_keep_the_row_limits_and_the_stuck_rank(reporter, validator, 
     assert len(merged["per_rank"]) <= 1024 and len(merged["per_node"]) <= 256
     assert sum(row["count"] for row in merged["per_rank"]) == 1200
     assert sum(row["count"] for row in merged["per_node"]) == merged["nodes"] == nodes
-    assert merged["per_rank"][1]["useful_s"] == (395 + 231) / 2
-    assert merged["per_rank"][1]["useful_max_s"] == 395
+    pair = [row["useful_s"] for row in parts[0]["per_rank"][:2]]
+    wanted = {"rank": 0, "count": 2, "useful_s": sum(pair) / 2, "useful_max_s": max(pair)}
+    assert pair[0] != pair[1] and wanted.items() <= merged["per_rank"][0].items()
     assert merged["peers"] is None
     box = reporter.text(merged)
     assert "ranks 0-1199 of 1,204" in box
@@ -122,3 +119,63 @@ def test_parts_that_hold_only_groups_merge_where_their_ranks_stood(reporter, val
     merged = reporter.json(*parts)
     validator.validate(merged)
     assert "ranks 0-7 in MPI_Recv for 10.0 s to 21.0 s" in reporter.text(merged)
+
+
+@pytest.fixture
+def profiled_parts(reporter):
+    """Two nodes that differ in the name of their hottest function. The second is busier."""
+    parts = [reporter.sample("profiled") for _ in range(2)]
+    for node, part in enumerate(parts):
+        part |= {"ranks": 8, "status": "partial"}
+        part["coverage"] |= {"ranges": [[4 * node, 4 * node + 3]], "part": f"n{node}"}
+        for row in part["profile"]["per_rank"]:
+            row["rank"] += 4 * node
+    parts[1]["profile"]["functions"][0]["name"] = "elsewhere"
+    parts[1]["regions"][0]["useful_s"]["max"] *= 1.01
+    parts[1]["profile"]["imbalance"]["rank"] += 4
+    return parts
+
+
+def test_profiles_add_up(reporter, validator, profiled_parts):
+    def stacks(*reports):
+        lines = [reporter.text("--format", "folded", each).splitlines() for each in reports]
+        pairs = (line.rsplit(" ", 1) for each in lines for line in each)
+        return sum((Counter({stack: int(samples)}) for stack, samples in pairs), Counter())
+
+    def by_rank(*profiles):
+        return {
+            (row["rank"], function["name"], function["module"]): (own, total)
+            for profile in profiles
+            for row in profile["per_rank"]
+            for function, own, total in zip(profile["functions"], row["self"], row["total"])
+            if total
+        }
+
+    def callers(profile, row):
+        return {profile["functions"][index]["name"]: time for index, time in row["callers"]}
+
+    merged = reporter.json(*profiled_parts)
+    validator.validate(merged)
+    profile, (first, second) = merged["profile"], (part["profile"] for part in profiled_parts)
+    assert stacks(merged) == stacks(*profiled_parts)
+    assert by_rank(profile) == by_rank(first, second)
+    assert (profile["ranks"], profile["samples"]) == (8, 2 * first["samples"])
+    assert profile["imbalance"] == second["imbalance"]
+    times = [row["self_s"] for row in profile["functions"]]
+    assert times == sorted(times, reverse=True)
+
+    rows = {row["name"]: row for row in profile["functions"]}
+    lone, shared = first["functions"][:2]
+    halved = lone["self"] | {"min": 0, "mean": lone["self"]["mean"] / 2}
+    assert rows["elsewhere"]["self"] == pytest.approx(halved)
+    assert rows[shared["name"]]["self"] == pytest.approx(shared["self"])
+    doubled = {name: 2 * time for name, time in callers(first, shared).items()}
+    assert callers(profile, rows[shared["name"]]) == pytest.approx(doubled)
+
+
+def test_a_profile_stands_alone_if_no_other_adds_to_it(reporter, profiled_parts):
+    first, second = profiled_parts
+    second["profile"]["sample_s"] *= 2
+    assert reporter.json(first, second)["profile"] == first["profile"]
+    first["profile"] = {"reason": "Sampling is not allowed here."}
+    assert reporter.json(first, second)["profile"] == second["profile"]

@@ -42,8 +42,8 @@ def test_box_shows_verdict_tree_losses_and_calls(reporter):
     assert row(text, "Parallel efficiency")[2:] == ["0.53", "poor"]
     assert row(text, "Within nodes")[2:] == ["0.67", "fair"]
     assert row(text, "Between nodes")[2:] == ["0.87", "good"]
-    assert row(text, "Serialization")[1:] == ["0.96", "good", "at", "most"]
-    assert row(text, "Transfer")[1:] == ["0.95", "good", "at", "least"]
+    assert row(text, "Serialization")[1:] == ["0.91", "to", "0.96", "good"]
+    assert row(text, "Transfer")[1:] == ["0.95", "to", "1.00", "good"]
     assert "Core-hours lost: 0.45 of 0.96   MPI-IO: 2.3% of the time" in text
     assert row(text, "MPI_Allreduce")[1:] == ["38%", "22.1", "min", "40,000", "solver.c:133"]
     assert len(first_box(text)) <= 26
@@ -61,7 +61,7 @@ def test_what_was_not_measured_is_never_a_number(reporter):
     ("changes", "verdict"),
     [
         ({"parallel": 0.97}, "Good: 97% of the time was useful work."),
-        ({"parallel": 0.797}, "Good: 80% of"),
+        ({"parallel": 0.797}, "Good: 80% of the time was useful work."),
         ({"parallel": 0.794}, "Fair: 79% of"),
         ({"load_balance_in_node": 1, "load_balance_between_nodes": 0.6}, "is node imbalance."),
         ({"communication": 0.5}, "is communication."),
@@ -126,6 +126,15 @@ def test_partial_report_says_which_ranks_and_where_they_stood(reporter):
     assert "rank 2 outside MPI" in text
 
 
+@pytest.mark.parametrize("stored", [{}, {"verdict": "Good: 100% of the time was useful work."}])
+def test_some_ranks_give_no_verdict_on_the_run(reporter, stored):
+    report = reporter.sample("partial-n1") | stored
+    report["regions"][0]["efficiency"]["parallel"] = 1
+    text = reporter.text(report)
+    assert "No overall verdict: 4 of 8 ranks did useful work 100% of the time." in text
+    assert not {"Good:", "good", "fair", "poor"} & set(text.split())
+
+
 def test_each_region_has_its_box_and_flags(reporter):
     report = reporter.sample("complete")
     report["regions"][2] |= {"open": True, "misused": True, "ranks": 3}
@@ -157,8 +166,8 @@ def test_full_report_has_every_table(reporter):
         "exchange_halo",
     ]
     assert row(section("Message sizes"), "Collective")[1:] == ["8", "B", "15", "B", "40,000"]
-    assert row(section("MPI efficiency over time"), " 0 s")[2] == "0.86"
-    assert row(section("MPI efficiency over time"), "405 s")[2] == "0.42"
+    assert row(section("Efficiency over time"), " 0 s")[2] == "0.86"
+    assert row(section("Efficiency over time"), "405 s")[2] == "0.42"
     assert row(section("Resources"), "Peak memory")[-3:] == ["453", "MiB", "2"]
     assert "     1 ██· ██· · · · ·" in section("Who talks to whom")
     assert "not measured, since this machine has no" in text

@@ -20,7 +20,7 @@ def test_every_option_is_in_the_manual(lab, command):
 
 
 def test_every_setting_is_in_the_manual(prefix):
-    table = (TOP / "reporter/config/settings.c").read_text()
+    table = (TOP / "reporter/base/settings.c").read_text()
     keys = set(re.findall(r'\{"\w+", "(\w+)", PM_SETTING', table))
     assert keys == set(
         re.findall(r'^\.B[IR] (\w+) " = ', manual(prefix, "man5/popmeter.conf.5"), re.M)

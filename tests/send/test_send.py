@@ -10,6 +10,7 @@ from email.utils import formatdate
 import pytest
 from endpoint import Endpoint
 from lab import TESTS
+from portal_lab import INGEST, Portal, make_record
 
 SAMPLE = TESTS / "samples/complete.json"
 
@@ -18,6 +19,7 @@ class Site:
     def __init__(self, lab, stack):
         self.lab, self.stack = lab, stack
         self.spool, self.config = lab.folder / "spool", lab.folder / "popmeter.conf"
+        self.reserve = lab.folder / "run/spool"
         self.token = lab.folder / "token"
         self.token.write_text("s3cret\n")
         self.endpoint = Endpoint(lab.folder / "endpoint")
@@ -30,13 +32,14 @@ class Site:
     def configure(self, **portal):
         keys = "".join(f"{key} = {value}\n" for key, value in portal.items())
         self.config.write_text(
-            f"[slurm]\nspool = {self.spool}\n[portal]\ntoken_file = {self.token}\n{keys}"
+            f"[slurm]\nspool = {self.spool}\nrun_dir = {self.reserve.parent}\n"
+            f"[portal]\ntoken_file = {self.token}\n{keys}"
         )
 
-    def queue(self, *names):
+    def queue(self, *names, spool=None):
         for name in names:
             report = json.loads(SAMPLE.read_text()) | {"run_id": name}
-            (self.spool / f"queue/7-{name}.json").write_text(json.dumps(report))
+            ((spool or self.spool) / f"queue/7-{name}.json").write_text(json.dumps(report))
             time.sleep(0.01)  # file times are coarse
 
     def send(self, *options):
@@ -99,6 +102,85 @@ def test_a_refused_report_is_set_aside_with_its_reason(site, status):
     assert list(site.spool.glob("refused/*")) == []
 
 
+@pytest.mark.asan
+@pytest.mark.parametrize("key", ["url", "post_url"])
+@pytest.mark.parametrize(
+    "page",
+    ["\ufeff\n<!DOCTYPE html>\n" + 9000 * "x", "<HTML lang=en>Log in", "Back soon.<br/>"],
+    ids=["doctype", "html", "fragment"],
+)
+def test_a_web_page_in_the_portals_place_deletes_nothing(site, key, page):
+    site.configure(**{key: f"http://127.0.0.1:{site.endpoint.port()}"})
+    site.queue("a")
+    site.endpoint.answer("200", page)
+    assert (site.send().status, site.waiting(), site.send(SAMPLE).status) == (1, 1, 1)
+    assert "answered 200 with a web page" in site.send("--status").stdout
+
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        ("200", ""),
+        ("200", "ok"),
+        ("200", '{"name": "<html>"}'),
+        ("200", "<?xml version='1.0'?><path>stored</path>"),
+        ("201", "<html>Created</html>"),
+        ("204", ""),
+    ],
+)
+def test_a_sites_own_receiver_needs_no_receipt(site, status, body):
+    site.queue("a", "b")
+    site.endpoint.answer(status, body)
+    assert (site.send().status, site.waiting()) == (0, 0)
+
+
+@pytest.mark.asan
+@pytest.mark.parametrize("body", ["", "OK", '{"status": "ok"}'])
+def test_where_the_portal_has_answered_only_its_receipt_counts(unserved, body):
+    site = unserved
+    site.token.write_text(INGEST)
+    with Portal(site.lab) as portal:
+        address = portal.url
+        site.configure(url=address)
+        site.send("--status")
+        site.queue("a")
+        assert site.send().status == 0
+    site.stack.enter_context(site.lab.started(site.endpoint.command(address.split(":")[-1])))
+    site.endpoint.port()
+    site.endpoint.answer("200", body)
+    site.queue("b")
+    assert "without the portal's receipt" in site.send().stderr and site.waiting() == 1
+    site.configure(post_url=f"{address}/own")
+    assert (site.send().status, site.waiting()) == (0, 0)
+
+
+@pytest.mark.asan
+def test_the_reserve_is_posted_and_counted_with_the_spool(site):
+    site.reserve.parent.mkdir(0o711)
+    site.reserve.mkdir(0o755)
+    site.send("--status")
+    site.queue("a")
+    site.queue("b", spool=site.reserve)
+    site.queue("c")
+    for spool in (site.spool, site.reserve):
+        (spool / "state/dropped.log").write_text("a line\n")
+    status = site.send("--status").stdout
+    assert "Waiting: 3" in status and f"1 in {site.reserve}" in status and "Dropped: 2" in status
+    site.endpoint.answer("400")
+    site.send()
+    assert [request["report"]["run_id"] for request in site.endpoint.requests()] == ["a", "b", "c"]
+    assert "Refused: 3" in site.send("--status").stdout
+    site.endpoint.answer("201")
+    assert site.send("--retry-refused").stdout == "Posted 3 reports.\n"
+
+
+def test_a_reserve_that_any_user_could_have_made_is_not_posted(site):
+    (site.reserve / "queue").mkdir(parents=True)
+    site.reserve.parent.chmod(0o1777)
+    site.queue("forged", spool=site.reserve)
+    assert (site.send().status, site.endpoint.requests()) == (0, [])
+
+
 def test_the_wait_doubles_up_to_a_minute(site):
     site.queue("a")
     site.endpoint.answer("503")
@@ -156,3 +238,16 @@ def test_posts_given_files_and_keeps_them(site, tmp_path):
     assert site.endpoint.requests() == []
     assert site.send(report).status == 0
     assert len(site.endpoint.accepted()) == 1 and report.exists()
+
+
+@pytest.mark.asan
+@pytest.mark.parametrize("status", ["404", "405"])
+def test_a_receiver_that_takes_no_records_of_jobs_holds_up_nothing(site, status):
+    (site.spool / "queue/7-1-n1.job").write_text(json.dumps(make_record()))
+    site.endpoint.answer(status)
+    assert site.send().status == 0
+    told = site.send("--status")
+    assert told.status == 0 and "Refused: 1" in told.stdout and "upgrade the portal" in told.stdout
+    site.endpoint.answer("201")
+    assert site.send("--retry-refused").status == 0
+    assert [post["report"] for post in site.endpoint.requests(of_jobs=True)] == [make_record()] * 2

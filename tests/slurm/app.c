@@ -1,9 +1,11 @@
-/* app [MS [stay|crash]]: odd ranks work MS milliseconds and even ranks half of that. With "stay"
- * the run then goes on until it is killed, and with "crash" its last rank dies. */
+/* app [MS [stay|crash|grow]]: odd ranks work MS milliseconds and even ranks half of that. With
+ * "stay" the run then goes on until it is killed. With "crash" its last rank dies, and with "grow"
+ * that rank takes all the memory it can get. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "work.h"
@@ -25,6 +27,10 @@ int main(int argc, char **argv)
     }
     if (strcmp(ending, "crash") == 0 && rank == size - 1)
         raise(SIGSEGV);
+    if (strcmp(ending, "grow") == 0 && rank == size - 1)
+        while (mmap(NULL, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) !=
+               MAP_FAILED)
+            continue;
     while (*ending)
         pause();
     MPI_Finalize();

@@ -8,7 +8,8 @@
 # The cluster has its own process ids, network and mounts, so no port clashes, no packet leaves,
 # and all of it ends with its first process. That also ends when the standard input of `up` does,
 # so give it a pipe: a caller that is killed then leaves nothing running. Each node has its own host
-# name, /dev/shm and DIR/local (from outside, DIR/nodes/HOST). DIR/slurm.extra adds to slurm.conf.
+# name, /dev/shm and DIR/local (from outside, DIR/nodes/HOST). DIR/slurm.extra adds to slurm.conf,
+# and DIR/slurm.node replaces the nodes' CPUs=4.
 set -euo pipefail
 [ $# -ge 2 ] || { echo "usage: $0 up|down DIR" >&2; exit 2; }
 self=$(realpath "$0") dir=$(realpath -m "$2")
@@ -49,6 +50,7 @@ write_files() {
     done
     printf '%s\n' '127.0.0.1 localhost login' '127.0.1.1 n1' '127.0.1.2 n2' >"$dir/etc/hosts"
     touch "$dir/plugstack.conf" "$dir/slurm.extra"
+    [ -s "$dir/slurm.node" ] || echo CPUs=4 >"$dir/slurm.node"
     cat - "$dir/slurm.extra" >"$dir/slurm.conf" <<CONF
 ClusterName=lab
 SlurmctldHost=login(127.0.0.1)
@@ -73,8 +75,8 @@ MailProg=/bin/true
 ReturnToService=2
 KillWait=2
 MessageTimeout=30
-NodeName=n1 NodeAddr=127.0.1.1 Port=17001 CPUs=4 RealMemory=1000
-NodeName=n2 NodeAddr=127.0.1.2 Port=17002 CPUs=4 RealMemory=1000
+NodeName=n1 NodeAddr=127.0.1.1 Port=17001 $(<"$dir/slurm.node") RealMemory=1000
+NodeName=n2 NodeAddr=127.0.1.2 Port=17002 $(<"$dir/slurm.node") RealMemory=1000
 PartitionName=main Nodes=ALL Default=YES
 PartitionName=other Nodes=ALL
 CONF

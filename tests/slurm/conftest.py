@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from cluster import running_cluster, stop
+from cluster import NULL_CALL, running_cluster, stop
 from endpoint import Endpoint
 from lab import TESTS
 
@@ -49,7 +49,7 @@ def app(cluster, lab):
 
 @pytest.fixture
 def any_app(cluster, lab, mpi):
-    return cluster.share(lab.build(f"mpicc.{mpi}", "slurm/app.c"))
+    return cluster.share(lab.build(f"mpicc.{mpi}", "slurm/app.c", NULL_CALL))
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ def senders(cluster):
 
 
 @pytest.mark.parametrize("fault", ["stall", "500", "401"])
-def test_after_one_failure_no_step_waits_for_the_portal(cluster, endpoint, sample, fault):
+def test_no_step_waits_for_the_portal_and_senders_do_not_pile_up(cluster, endpoint, sample, fault):
     endpoint.answer(fault)
     cluster.configure(portal=endpoint.section | {"timeout_seconds": 1000})
     cluster.output("salloc", "--no-shell", "-wn1")
@@ -27,12 +27,12 @@ def test_after_one_failure_no_step_waits_for_the_portal(cluster, endpoint, sampl
     for _ in range(4):
         cluster.output("srun", f"--jobid={job}", "sh", "-c", plant(sample))
     wait_for(lambda: not list(cluster.local("n1").glob("run/*/n1/step.*")))
-    assert len(endpoint.requests()) == 1
+    wait_for(lambda: endpoint.requests() and len(senders(cluster)) <= 2)
 
-    # The end of the job starts a sender, and the node is free for the next job meanwhile.
+    # The node is free for the next job meanwhile.
     cluster.output("scancel", job)
     cluster.output("srun", "-wn1", "--exclusive", "true")
-    wait_for(lambda: len(endpoint.requests()) > 1)
+    assert endpoint.accepted() == []
     endpoint.answer("201")
     cluster.output("srun", "-wn1", "true")
     cluster.settle()
@@ -42,8 +42,8 @@ def test_after_one_failure_no_step_waits_for_the_portal(cluster, endpoint, sampl
 def test_the_sender_is_not_root(cluster, endpoint, sample):
     endpoint.answer("stall")
     cluster.output("srun", "sh", "-c", plant(sample))
-    wait_for(lambda: len(endpoint.requests()) == 2)
-    (sender,) = senders(cluster)
+    wait_for(endpoint.requests)
+    sender, *_ = senders(cluster)
     status = cluster.output("cat", f"/proc/{sender}/status")
     assert "Uid:\t61000\t61000\t61000\t61000" in status and "CapEff:\t0000000000000000" in status
 

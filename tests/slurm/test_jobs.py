@@ -1,7 +1,11 @@
 """Every way to launch a job gives its box and reaches the portal."""
 
+import time
+
 import pytest
+from browser import FLAGS
 from cluster import MPI_OPTION, PORTAL, running_cluster
+from jobs import box_of
 from lab import Lab, wait_for
 
 BOX = "Parallel efficiency"
@@ -60,7 +64,7 @@ def test_several_steps_and_several_runs_in_a_step(cluster, app):
         srun -N1 -n1 --mpi=none sh -c '{app}; {app}'
         srun -n2 --exact {app} 300 & srun -n2 --exact {app} & wait"""
     _, output, reports = run_job(cluster, script, "-N2", "-n4")
-    assert output.count(BOX) == 5
+    assert output.count(BOX) == 3 and "sums up 2 short runs" in output
     found = sorted((report["job"]["step"], report["ranks"]) for report in reports)
     assert found == [("0", 2), ("1", 1), ("1", 1), ("2", 2), ("3", 2)]
     assert [report["job"]["cores"] for report in reports if report["job"]["step"] > "1"] == [2, 2]
@@ -75,19 +79,25 @@ def test_each_array_task_is_a_job(cluster, app):
     assert sorted(str(job["array_task"]) for job in jobs.values()) == ["1", "2", "3"]
 
 
-def test_a_requeued_job_keeps_both_runs(prefix, lab):
+@pytest.mark.parametrize("restart", ["when it is due", "early"])
+def test_a_requeued_job_keeps_both_runs(prefix, lab, restart):
     # Slurm holds a requeued job back until its credential has expired, by default for two minutes.
     # Started sooner, it gets no prolog on nodes that still remember it.
     short = "AuthInfo=socket={folder}/munge/socket,cred_expire=5\n"
-    with running_cluster(prefix, slurm_conf=short) as cluster:
+    with running_cluster(prefix, slurm_conf="" if restart == "early" else short) as cluster:
         cluster.start_portal()
         app = cluster.share(lab.build("mpicc.mpich", "slurm/app.c"))
         script = f'srun {app} 0 $([ -n "$SLURM_RESTART_COUNT" ] || echo stay)'
         job = cluster.submit(script, "-N2", "-n2", "--requeue")
         started(cluster, job)
         cluster.output("scontrol", "requeue", job)
+        if restart == "early":
+            wait_for(lambda: cluster.output("squeue", "-h", "-o", "%T") == "PENDING")
+            time.sleep(1.5)  # a credential of the same second would count as revoked
+            cluster.output("scontrol", "update", f"jobid={job}", "starttime=now", user="root")
         found = [(report["job"]["restart"], report["status"]) for report in cluster.delivered(job)]
         assert found == [(0, "partial"), (1, "complete")], cluster.job_output(job)
+        assert cluster.leftovers() == []
         for host in ("n1", "n2"):
             assert "error: popmeter" not in (cluster.folder / f"log/{host}.log").read_text()
 
@@ -114,9 +124,10 @@ def test_export_none(cluster, app):
     assert (report["ranks"], report["job"]["user"]) == (2, "alice")
 
 
-def test_steps_without_mpi_leave_nothing(cluster):
+def test_steps_without_mpi_leave_only_the_jobs_box(cluster):
     _, output, reports = run_job(cluster, "srun true; srun ls /dev/shm", "-N2")
-    assert (output, reports, cluster.leftovers()) == ("", [], [])
+    assert (reports, cluster.leftovers()) == ([], [])
+    assert output.splitlines()[:-1] == box_of(output) and "Too short to judge" in output
 
 
 def assert_one_partial_run(cluster, job, ranks):
@@ -127,6 +138,12 @@ def assert_one_partial_run(cluster, job, ranks):
     return report
 
 
+def assert_one_box(output, ranks):
+    """The nodes of a killed job report as they are cleared, so its box can follow its end."""
+    wait_for(lambda: BOX in output())
+    assert output().count(BOX) == 1 and f"{ranks} ranks on 2 nodes" in output(), output()
+
+
 @pytest.mark.parametrize("launch", ["srun", "mpiexec"])
 def test_a_cancelled_job_is_one_partial_run(cluster, any_app, mpi, launch):
     launcher = f"srun {MPI_OPTION[mpi]}" if launch == "srun" else f"mpiexec.{mpi} -n 4"
@@ -134,17 +151,19 @@ def test_a_cancelled_job_is_one_partial_run(cluster, any_app, mpi, launch):
     started(cluster, job)
     cluster.output("scancel", job)
     assert_one_partial_run(cluster, job, 4)
+    assert_one_box(lambda: cluster.job_output(job), 4)
 
 
 def test_a_crashed_job_is_one_partial_run(cluster, app):
-    cluster.run("srun", "-N2", "-n4", "--wait=2", app, 0, "crash")
+    run = cluster.run("srun", "-N2", "-n4", "--wait=2", app, 0, "crash")
+    assert_one_box(lambda: run.stderr, 4)
     report = assert_one_partial_run(cluster, cluster.last_job(), 4)
     # Slurm let the others live for two more seconds, which are not the dead rank's work.
     *_, survivor, crashed = report["per_rank"]
     assert crashed["useful_s"] < survivor["useful_s"] - 1
 
 
-def test_snapshots_and_top_show_a_running_job(cluster, app):
+def test_snapshots_top_and_the_page_show_a_running_job(cluster, app):
     cluster.configure(slurm={"snapshot_seconds": 0.5})
     job = cluster.submit(f"srun {app} 0 stay", "-N2", "-n4")
     started(cluster, job)
@@ -153,6 +172,14 @@ def test_snapshots_and_top_show_a_running_job(cluster, app):
 
     shown = cluster.output("popmeter", "top", "--job", job, "--once", "--format=json")
     assert '"n1"' in shown and '"n2"' in shown
+
+    # The cluster has a network of its own, so the browser runs on its login node.
+    link = cluster.output("popmeter", "report", job, "--login").strip()
+    once = ("--no-sandbox", "--dump-dom", "--virtual-time-budget=20000")
+    page = cluster.output("chromium", *FLAGS, *once, link)
+    assert all(
+        text in page for text in ("Still running.", "Where the ranks are now", ">n1<", ">n2<")
+    )
 
     cluster.output("scancel", job)
     assert_one_partial_run(cluster, job, 4)
@@ -166,6 +193,12 @@ def test_short_runs_and_excluded_programs_are_left_out(cluster, app):
         assert cluster.delivered(cluster.last_job()) == []
 
 
+def test_a_users_exclusions_add_to_the_sites(cluster, app):
+    cluster.configure(monitor={"exclude": "app"})
+    for own in ("app_gam", "my_app", "x,apps"):
+        assert cluster.run("srun", "-n2", app, POPMETER_EXCLUDE=own).stderr == ""
+
+
 def test_a_site_can_hide_the_box_and_set_the_bands(cluster, endpoint, app):
     cluster.configure(portal=endpoint.section, monitor={"box": "off"}, bands={"good": 0.9})
     assert cluster.run("srun", "-n2", app).stderr == ""
@@ -177,3 +210,4 @@ def test_a_job_past_its_time_limit_is_one_partial_run(overdue):
     cluster, job = overdue
     assert "TIME LIMIT" in cluster.job_output(job)
     assert_one_partial_run(cluster, job, 2)
+    assert_one_box(lambda: cluster.job_output(job), 2)

@@ -115,6 +115,14 @@ def test_links_pipes_and_junk_in_the_folder_go_nowhere(cluster, endpoint, sample
     assert cluster.leftovers() == []
 
 
+def test_root_reads_only_a_few_names_in_the_users_folder(cluster, endpoint, sample):
+    """So many hidden files count as work for the user's own process, which finds the report."""
+    script = f"cd $POPMETER_HANDOVER; seq -f .%g 20000 | xargs touch; {PLANT.format(sample)}"
+    cluster.output("srun", "sh", "-ec", script)
+    cluster.settle()
+    assert (len(endpoint.accepted()), cluster.leftovers()) == (1, [])
+
+
 def test_the_jobs_environment_does_not_steer_the_plugin(cluster, endpoint, sample):
     own = cluster.home() / "own.conf"
     own.write_text(f"[slurm]\nspool = {cluster.home()}/spool\n")

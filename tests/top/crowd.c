@@ -25,7 +25,7 @@ int main(int argc, char **argv)
     uint64_t waiting = page.lanes[0].mpi;
     page.run.world_size = strtol(argv[3], NULL, 10);
     page.run.launch++;
-    page.run.supervisor = 0;
+    *page.run.supervisor = 0;
     memcpy(page.run.job, "17", 3);
     memset(&page.regions[0].states[~page.regions[0].version & 1], 0x55,
            sizeof(struct pm_region_state) / 2);

@@ -48,7 +48,7 @@ def test_a_job_on_all_its_nodes(watch, terminal, cluster):
 
     watching = (cluster.folder / "run", "alice", "login", "TERM=screen", "popmeter", "top")
     terminal.open(80, 24, *watching, "--job", job, "--interval", "0.2")
-    terminal.showing("4 ranks on 2 nodes", " n2 ", "working")
+    terminal.showing("4 ranks on 2 nodes", " n2 ", "sleeping")
     (cluster.home() / "deadlock").touch()
     terminal.showing("DEADLOCK?", "ranks 0-2 in MPI_Recv", "rank 3 in MPI_Barrier")
     cluster.output("scancel", job)

@@ -132,13 +132,22 @@ def test_a_dead_rank_is_shown_while_the_others_live(watch):
         os.kill(launcher, signal.SIGCONT)
 
 
+def test_a_rank_that_makes_no_call_is_seen_to_sleep(watch):
+    watch.start()
+    run = watch.until(lambda run: run["regions"][0]["elapsed_s"] > 0.5)
+    for row in run["per_rank"]:
+        assert row["outside_mpi"]["blocked_s"] == pytest.approx(row["useful_s"], rel=0.1)
+    assert regions(run)["setup"]["efficiency"]["computing"] < 0.1
+    assert "popmeter_rank_blocked_seconds_total{" in watch.text("--once", "--format", "prometheus")
+
+
 def test_a_deadlock_is_plain_at_any_size(watch, terminal):
     terminal.open(80, 24, watch.lab.command, "top", "--interval", "0.1")
     terminal.showing("no monitored MPI run")
     watch.start()
-    terminal.showing("staged", "setup", "1.00 good", "working")
+    terminal.showing("staged", "setup", " poor", "1.00 / 1.00", "sleeping")
     watch.imbalance()
-    lines = terminal.showing("solve", "0.50 poor", "MPI_Recv")
+    lines = terminal.showing("solve", "0.50 / 0.5", "MPI_Recv")
     assert not any("DEADLOCK" in line for line in lines)
 
     (watch.lab.folder / "deadlock").touch()

@@ -5,7 +5,7 @@ import shutil
 import struct
 
 import pytest
-from cluster import MPI_OPTION, running_cluster
+from cluster import MPI_OPTION, NULL_CALL, running_cluster
 from traces import delivered, open_all, paraver_messages, patterns, timeline
 
 FIRST_NS, LAST_NS, ROUNDS = 64, 80, 88  # offsets in pm_trace_header
@@ -26,7 +26,7 @@ def srun(cluster, lab, mpi, ranks, *words):
         MPI_OPTION[mpi],
         f"--popmeter-trace={folder}",
     ]
-    program = cluster.share(patterns(lab, mpi))
+    program = cluster.share(patterns(lab, mpi, NULL_CALL))
     run = cluster.run("srun", *options, program, *words, POPMETER_OUTPUT=f"{folder}.json")
     return run, folder
 

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "reporter/config/config.h"
+#include "reporter/base/config.h"
 
 static struct pm_error error;
 

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "reporter/profile/demangle.h"
+#include "reporter/symbols/demangle.h"
 
 static void names_are_those_of_the_source(void **state)
 {
@@ -59,6 +59,15 @@ static void long_names_are_shortened(void **state)
     memset(symbol, 'x', sizeof symbol - 1);
     name = pm_demangle(symbol, NULL);
     assert_string_equal(name.text + PM_NAME_MAX - 5, "x...");
+
+    /* Five scopes of 60 letters each, of which the inner ones fit. */
+    char *end = stpcpy(symbol, "_ZN");
+    for (int i = 0; i < 5; i++)
+        end = (char *)memset(stpcpy(end, "60"), 'a' + i, 60) + 60;
+    memcpy(end, "5solveEv", sizeof "5solveEv");
+    name = pm_demangle(symbol, NULL);
+    assert_int_equal(name.text[0], 'c');
+    assert_string_equal(strrchr(name.text, ':'), ":solve");
 }
 
 int main(void)

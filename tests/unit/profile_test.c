@@ -11,9 +11,9 @@
 
 #include "lib/profile/gather.h"
 #include "lib/profile/tree.h"
+#include "reporter/base/file.h"
+#include "reporter/base/json.h"
 #include "reporter/profile/profile.h"
-#include "reporter/report/json.h"
-#include "reporter/util/file.h"
 
 enum { BYTES = 1600000, MAIN = 0x100, SOLVE = 0x200, EXTRA = 0x300 };
 

@@ -8,6 +8,7 @@ from lab import TESTS
 
 
 @pytest.mark.asan
+@pytest.mark.untimed
 @pytest.mark.parametrize("name", sorted(path.stem for path in TESTS.glob("unit/*_test.c")))
 def test_program(name):
     build, program = os.environ["POPMETER_TEST_BUILD"], f"tests/unit/{name}"

@@ -19,7 +19,7 @@ def test_a_better_rank_order_is_offered(browser, show):
     show(grid_report())
     shares = browser.column("[aria-label='Rank orders']", "Share")
     # Of the 24 links, a row to a node keeps 12 inside nodes, and 2 x 2 tiles keep 16.
-    assert (shares[0], shares[-1]) == ("50.0%", "66.7%")
+    assert (shares[0], shares[-1]) == ("50%", "67%")
     assert "--format hostfile" in browser.text("#peers pre")
 
 
@@ -36,7 +36,7 @@ def test_the_scaling_table(browser, show):
     assert browser.texts("#scaling thead small") == ["8 ranks · 2 nodes", "16 ranks · 2 nodes"]
     assert browser.texts("#scaling [data-metric=computation] td") == ["1.00 good", "0.80 good"]
     assert browser.texts("#scaling [data-metric=global] td") == ["0.53 poor", "0.43 poor"]
-    assert "1.6×" in browser.text("#verdict")
+    assert "1.60×" in browser.text("#verdict")
     assert browser.texts("#regions h3") == [HOSTILE + "solve", HOSTILE + "halo exchange"]
     browser.emulate(width=360)
     assert not browser.overflows()

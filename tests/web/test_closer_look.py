@@ -1,6 +1,7 @@
 """Real runs on the page: plain, with --profile and with --trace."""
 
 import json
+import re
 
 import pytest
 from lab import launcher, wait_for
@@ -48,22 +49,36 @@ def test_a_trace_shows_its_events_and_the_late_sender(lab, browser, show, run):
     late = "[aria-label='Late senders']"
     assert browser.column(late, "Waiting at") == ["hot_spot.c:29"]
     assert browser.column(late, "Sent from") == ["hot_spot.c:27 · MPI_Send"]
-    assert "replaying the trace" in browser.text("#efficiency")
+    assert "a replay of the trace" in browser.text("#efficiency")
+    browser.control("hot_spot.c:29", late).click()
+    assert re.match(r"Rank 0 .*: MPI_Recv at hot_spot.c:29, ", browser.text(".timeline .readout"))
+
+
+@pytest.mark.parametrize("within_a_line", [False, True])
+def test_a_timeline_that_is_cut_short_says_so(lab, browser, show, run, within_a_line):
+    report = run("--trace", lab.folder / "trace").report
+    show(report)
+    assert browser.find_all(".timeline .warning") == []
+    path = lab.folder / "trace/timeline.jsonl"
+    text = "".join(path.read_text().splitlines(keepends=True)[:-1])
+    path.write_text(text[:-9] if within_a_line else text)
+    show(report)
+    assert "cut short" in browser.text(".timeline .warning")
 
 
 # Draws the report once for each key, without that key, and lists those whose absence shows.
+# The view is not the report's: popmeter makes it anew for each page.
 WITHOUT_EACH_KEY = """
 const [report, required] = arguments;
-const { metrics } = JSON.parse(document.getElementById("data").textContent);
 const paths = (value, path) => Array.isArray(value) ? paths(value[0], [...path, 0])
   : Object.entries(typeof value === "object" && value || {}).flatMap(
       ([key, inner]) => [[...path, key], ...paths(inner, [...path, key])]);
 return import("report.js").then(({ renderReport }) => paths(report, []).flatMap((path) => {
-  if (required.includes(path.at(-1))) return [];
+  if (path[0] === "view" || required.includes(path.at(-1))) return [];
   const holder = path.slice(0, -1).reduce((value, key) => value[key], report);
   const kept = holder[path.at(-1)];
   delete holder[path.at(-1)];
-  const text = renderReport(report, { metrics }).textContent;
+  const text = renderReport(report, {}).textContent;
   holder[path.at(-1)] = kept;
   const flaw = text.match(/.{0,40}(undefined|NaN|null|false|cannot be shown).{0,40}/);
   return flaw ? [`${path.join(".")}: ${flaw[0]}`] : [];

@@ -4,9 +4,9 @@ from fuzzing import odd_reports
 
 # Draws each report of the page, and lists the flaws that show.
 FLAWS = """
-const { metrics, reports } = JSON.parse(document.getElementById("data").textContent);
+const { reports } = JSON.parse(document.getElementById("data").textContent);
 return import("report.js").then(({ renderReport }) => reports.flatMap((report) => {
-  const page = renderReport(report, { metrics });
+  const page = renderReport(report, {});
   for (const plot of page.querySelectorAll("[tabindex='0']"))
     plot.dispatchEvent(new KeyboardEvent("keydown", { key: "End" }));
   const text = page.outerHTML;

@@ -33,7 +33,7 @@ def portal(prefix, programs, tmp_path_factory):
                 started=report["started_unix_s"] + 500,
             )
         )
-        server.post(make_report("secret", id="900", user=OTHER, executable="hidden", ranks=4000))
+        server.post(make_report("secret", id="900", user=OTHER, executable="private", ranks=4000))
         yield server
 
 
@@ -41,8 +41,7 @@ def portal(prefix, programs, tmp_path_factory):
 def visit(portal, browser):
     def log_in(user, query=""):
         browser.open(portal.login_link(user))
-        if query:
-            browser.open(f"{portal.url}/?{query}")
+        browser.open(f"{portal.url}/?period=all&{query}")
 
     return log_in
 
@@ -79,10 +78,10 @@ def test_the_list_is_paged_and_sorted(browser, visit):
     assert browser.text("#jobs .status") == "running"
     browser.follow(browser.control("Next"))
     assert job_ids(browser) == [str(job) for job in range(110, 99, -1)]
-    browser.follow(browser.control("Efficiency"))
-    assert browser.column("#jobs", "Efficiency")[0] == "0.89 good"
-    browser.follow(browser.control("Efficiency"))
-    assert browser.column("#jobs", "Efficiency")[0] == "0.30 poor"
+    browser.control("Efficiency").click()
+    wait_for(lambda: browser.column("#jobs", "Efficiency")[0] == "0.89 good")
+    browser.control("Efficiency").click()
+    wait_for(lambda: browser.column("#jobs", "Efficiency")[0] == "0.30 poor")
     browser.emulate(width=360)
     assert not browser.overflows()
 
@@ -94,7 +93,7 @@ def test_the_list_is_paged_and_sorted(browser, visit):
         ({"partition": "gpu"}, ["107"]),
         ({"min_efficiency": "0.415", "max_efficiency": "0.435"}, ["113", "112"]),
         ({"from": "2026-01-03", "to": "2026-01-04"}, ["103", "102"]),
-        ({"application": "hidden"}, []),
+        ({"application": "private"}, []),
     ],
 )
 def test_filters(browser, visit, typed, jobs):
@@ -131,7 +130,7 @@ def test_a_job_shows_all_its_steps(browser, visit):
 def test_another_users_job_is_refused(browser, visit, query):
     visit(USER, query)
     assert browser.text("h1") == "No such job"
-    assert "hidden" not in browser.driver.page_source
+    assert "private" not in browser.driver.page_source
     assert set(refusals(browser)) <= {"404"}
 
 
@@ -156,18 +155,37 @@ def test_an_applications_history_leads_to_a_comparison(browser, visit):
     assert browser.text("h1") == "History of app"
     assert browser.find_all("#over-time path") and browser.find_all("#core-hours .bars rect")
     for job in ("159", "158"):
-        browser.find(f"[aria-label='Compare {job}']").send_keys(Keys.SPACE)
-    browser.follow(browser.control("Compare 2 jobs"))
+        browser.find(f"[aria-label^='Compare Job {job}']").send_keys(Keys.SPACE)
+    browser.follow(browser.control("Compare 2 runs"))
     assert browser.texts("#scaling [data-metric=parallel] td") == ["0.88 good", "0.89 good"]
     browser.follow(browser.find("#scaling thead th:last-child a"))
     assert "Job 159" in browser.text("h1")
+
+
+def test_a_run_that_lacks_ranks_has_no_band_in_any_list(lab, browser):
+    with Portal(lab) as server:
+        part = sample("partial-n1")
+        server.post(part)
+        server.post(make_report("whole", **part["job"] | {"step": "1"}))
+        server.post(make_report("all-ranks", id="19", status="partial"))
+        browser.open(server.login_link())
+        browser.follow(browser.control("All time"))
+        bands = [cell.split()[1:] for cell in browser.column("#jobs", "Efficiency")]
+        assert dict(zip(job_ids(browser), bands)) == {"18": [], "19": ["poor"]}
+        browser.follow(browser.control("18"))
+        bands = [cell.split()[1:] for cell in browser.column("#runs", "Efficiency")]
+        assert dict(zip(browser.column("#runs", "Run"), bands)) == {
+            "step 0": [],
+            "step 1": ["poor"],
+        }
 
 
 def test_hostile_names_stay_text_on_every_page(lab, browser):
     with Portal(lab) as server:
         server.post(hostile(sample()))
         browser.open(server.login_link())
-        for link in (".site nav a:last-child", "#applications a", "#jobs td a"):
+        browser.follow(browser.control("All time"))
+        for link in (".site nav a[href*=site]", "#applications a", "#jobs td a"):
             browser.follow(browser.find(link))
             assert HOSTILE in browser.text()
             assert browser.find_all("main img, main script, [role=alert]") == []

@@ -22,7 +22,7 @@ def test_the_first_screen_says_how_the_job_ran(lab, browser, show):
     report = json.loads(lab.popmeter("report", "given-0.json", "--format", "json").stdout)
     assert browser.text("h1") == "ocean · Job 17 step 0 complete"
     assert browser.text(".verdict") == report["verdict"]
-    assert "0.448 core-hours lost, of 0.96" in browser.text("#verdict")
+    assert "0.45 core-hours lost, of 0.96" in browser.text("#verdict")
     assert report["advice"][0]["next_step"] in browser.text("#advice")
     assert browser.find("#efficiency").rect["y"] < 700
     assert figures(browser) == {
@@ -31,12 +31,12 @@ def test_the_first_screen_says_how_the_job_ran(lab, browser, show):
         "load_balance_in_node": "0.67 fair",
         "load_balance_between_nodes": "0.87 good",
         "communication": "0.91 good",
-        "serialization": "at most 0.96 good",
-        "transfer": "at least 0.95 good",
-        "openmp_parallel": "not measured",
+        "serialization": "0.91 to 0.96 good",
+        "transfer": "0.95 to 1.00 good",
     }
     assert all(text.endswith(".") for text in browser.texts("#efficiency .explanation"))
     assert browser.texts("#regions h3") == ["solve", "halo exchange"]
+    assert "threads" not in browser.text("#ranks") + browser.text("#over-time")
     assert figures(browser, "#regions .box:first-child")["parallel"] == "0.49 poor"
 
 
@@ -76,7 +76,7 @@ def test_openmp_and_an_exact_split_enter_the_tree(browser, show):
     show(report)
     shown = figures(browser)
     assert (shown["mpi_parallel"], shown["openmp_serial"]) == ("0.53 poor", "0.80 good")
-    assert shown["serialization"] == "0.96 good"
+    assert shown["serialization"] == "exact 0.96 good"
     assert "are exact" in browser.text("#efficiency")
 
 
@@ -84,11 +84,11 @@ def test_calls_sizes_peers_resources_and_what_was_dropped(browser, show):
     report = sample()
     report["monitor"]["dropped"]["message_sizes"] = 3
     show(report)
-    assert browser.texts("#about .warning") == ["Messages whose size is unknown: 3."]
+    assert browser.texts("#about .warning") == ["The monitor dropped the size of 3 messages."]
     assert browser.column("#calls", "Waiting")[:2] == ["21.6 min", "–"]
-    assert "32 KiB to under 64 KiB 80,000" in browser.text("#sizes")
+    assert "32.0 KiB to under 64.0 KiB 80,000" in browser.text("#sizes")
     assert "Peak memory 371 MiB 412 MiB 453 MiB 2" in browser.text("#resources")
-    assert "not measured: this machine has no hardware counters" in browser.text("#resources")
+    assert "not measured, since this machine has no hardware counters" in browser.text("#resources")
     browser.find(".matrix svg").send_keys(Keys.END)
     assert browser.text(".matrix .readout") == "From rank 7 to 6: 156 MiB in 5,000 messages"
 
@@ -97,8 +97,16 @@ def test_calls_sizes_peers_resources_and_what_was_dropped(browser, show):
 def test_an_unfinished_run_is_marked(browser, show, status):
     show(sample("partial-n1", status=status))
     assert browser.text("h1 .status") == status
-    assert "cover 4 of its 8 ranks" in browser.text(f".notice.{status}")
+    assert "cover 4 of 8 ranks" in browser.text(f".notice.{status}")
     assert "MPI_Allreduce" in browser.column("#unfinished", "In")
+
+
+def test_some_ranks_give_no_verdict_on_the_run(browser, show):
+    show(sample("partial-n1"))
+    assert browser.text(".verdict").startswith("No overall verdict: 4 of 8 ranks")
+    assert "parallel efficiency on 4 of 8 ranks" in browser.text("#verdict")
+    assert browser.text("#efficiency h2") == "Efficiency of 4 of 8 ranks"
+    assert browser.texts(".band") == []
 
 
 def test_all_runs_of_a_job_stand_together(browser, show):
@@ -194,3 +202,57 @@ def test_light_dark_print_and_phone(browser, show):
         assert contrast >= 4.5, "WCAG's least contrast for text"
         assert not browser.overflows()
     assert not browser.find("nav.parts").is_displayed()
+
+
+def test_a_saved_page_keeps_its_run_on_reload(browser, show):
+    show(sample("minimal", job=sample()["job"] | {"step": "1"}), sample())
+    browser.control("step 1").click()
+    browser.driver.refresh()
+    browser.wait_for_page()
+    assert browser.text("#runs [aria-current] button") == "step 1"
+
+
+def test_a_hybrid_run_agrees_with_itself_and_with_the_text(lab, browser, show):
+    report = sample()
+    report["regions"][0]["efficiency"] |= {"openmp_parallel": 0.5, "parallel": 0.265}
+    show(report)
+    assert browser.texts("#over-time .legend li")[0] == "MPI efficiency"
+    assert "OpenMP's 0.50 brings the parallel efficiency to 0.27" in browser.text("#over-time")
+    browser.find("#ranks .plot").send_keys(Keys.RIGHT * 3)
+    assert "useful 198 s · waiting threads 198 s" in browser.text("#ranks .readout")
+    text = lab.popmeter("report", "--full", "given-0.json").stdout
+    assert re.search(r"\n *2 +n1 +198 s +198 s ", text)
+    assert re.search(r"From +Useful share +MPI +Load balance", text)
+
+
+def test_a_killed_run_says_what_happened(browser, show):
+    show(sample("recorded-killed"))
+    assert "died before MPI_Finalize: the run was killed" in browser.text(".notice.partial")
+    assert set(browser.column("#unfinished", "State")) == {"died"}
+
+
+def test_an_empty_cell_of_the_matrix_reads_as_empty(browser, show):
+    show(sample())
+    plot = browser.find(".matrix svg")
+    plot.send_keys(Keys.END)
+    corner = [int(-0.45 * side) for side in plot.size.values()]
+    ActionChains(browser.driver, duration=0).move_to_element_with_offset(plot, *corner).perform()
+    assert browser.text(".matrix .readout") == "From rank 0 to 0: nothing recorded"
+
+
+def test_on_a_phone_a_call_site_keeps_its_function(browser, show):
+    browser.emulate(width=390)
+    show(sample())
+    assert sample()["sites"][0]["function"] in browser.text("#sites td")
+
+
+def test_on_paper_labels_are_whole_and_tables_keep_their_headings(browser, show):
+    report = large_report(regions=1)
+    report["sites"][200:] = []
+    report["regions"][0]["elapsed_s"] = 1e6
+    show(report)
+    browser.control("Show all", "#sites").click()
+    sheets = [sheet for sheet in browser.printed() if "solver.c:" in sheet]
+    assert len(sheets) > 2 and all(re.search("Source +Function", sheet) for sheet in sheets)
+    browser.emulate(width=720, media="print")
+    assert min(label.rect["x"] for label in browser.find_all(".y-axis span")) >= 0

@@ -33,8 +33,8 @@ def tone(browser, name):
 @pytest.mark.asan
 def test_events_are_drawn_where_they_happened(lab, browser, show):
     show(add_timeline(sample(), lab.folder, ranks=2, steps=2))
-    wait_for(lambda: browser.text(".shown") == "2 ms of 2 ms")
-    assert point(browser, 0.05, 60).endswith("useful work · in region step, 1 ms")
+    wait_for(lambda: browser.text(".shown") == "2.00 ms of 2.00 ms")
+    assert point(browser, 0.05, 60).endswith("useful work · in region step, 1.00 ms")
     assert "Rank 0 on n1" in point(browser, 0.8, 60) and "MPI_Recv, 500 µs" in point(
         browser, 0.8, 60
     )
@@ -46,13 +46,13 @@ def test_events_are_drawn_where_they_happened(lab, browser, show):
 
 def test_a_million_events_can_be_zoomed_to_single_calls(lab, browser, show):
     show(add_timeline(sample(), lab.folder, ranks=100, steps=2500))
-    assert "1,000,000 calls and regions, 250,000 messages" in browser.text("#trace")
-    wait_for(lambda: browser.text(".shown") == "2.5 s of 2.5 s · zoom in to see messages")
-    browser.find(".timeline canvas").send_keys("+" * 10, Keys.DOWN * 5)
-    wait_for(lambda: browser.text(".shown") == "2.44 ms of 2.5 s")
+    assert "1.00 M calls and regions, 250,000 messages" in browser.text("#trace")
+    wait_for(lambda: browser.text(".shown") == "2.50 s of 2.50 s · zoom in to see messages")
+    browser.find(".timeline canvas").send_keys("+" * 10, Keys.END)
+    wait_for(lambda: browser.text(".shown") == "2.44 ms of 2.50 s")
     assert point(browser, 0.5, 578).startswith("Rank 99 on n1 at 1.25 s")
     browser.control("Whole run").click()
-    wait_for(lambda: browser.text(".shown").startswith("2.5 s of"))
+    wait_for(lambda: browser.text(".shown").startswith("2.50 s of"))
 
 
 @pytest.mark.asan
@@ -75,3 +75,37 @@ def test_markup_in_a_timeline_stays_text(lab, browser, show):
     show(report)
     wait_for(lambda: browser.text(".shown"))
     assert "in region </script><img src=x>" in point(browser, 0.1, 60)
+
+
+def test_the_keyboard_reads_every_rank(lab, browser, show):
+    show(add_timeline(sample(), lab.folder, ranks=3, steps=2))
+    for key, rank in ((Keys.DOWN, 1), (Keys.DOWN, 2), (Keys.DOWN, 2), (Keys.HOME, 0)):
+        browser.find(".timeline canvas").send_keys(key)
+        assert browser.text(".timeline .readout").startswith(f"Rank {rank} ")
+
+
+def test_an_empty_file_gets_a_warning(lab, browser, show):
+    show(sample(trace={"directory": str(lab.folder), "status": "complete"}))
+    (lab.folder / "timeline.jsonl").touch()
+    browser.find("#trace input").send_keys(str(lab.folder / "timeline.jsonl"))
+    wait_for(lambda: "the file is empty" in browser.text("#trace"))
+    page = lab.folder / "again.html"
+    page.write_text(lab.popmeter("report", "given-0.json", "--format", "html").stdout)
+    browser.open(page.as_uri())
+    assert "the file is empty" in browser.text("#trace")
+
+
+def test_it_is_printed_light_from_a_dark_screen(lab, browser, show):
+    browser.emulate(scheme="dark")
+    show(add_timeline(sample(), lab.folder, ranks=2, steps=2))
+    browser.run(
+        """const canvas = document.querySelector(".timeline canvas");
+        addEventListener("beforeprint", () => {
+          const copy = new OffscreenCanvas(1, 1).getContext("2d");
+          copy.drawImage(canvas, -20, 0);
+          window.paper = [...copy.getImageData(0, 0, 1, 1).data];
+        })"""
+    )
+    browser.printed()
+    assert browser.run("return window.paper") == [255] * 4
+    assert color_at(browser, 0.02, 0) == tone(browser, "card") != "#ffffff"

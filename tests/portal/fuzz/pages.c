@@ -12,12 +12,14 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 
-#include "reporter/finish/pages.h"
+#include "reporter/analysis/analysis.h"
+#include "reporter/delivery/node/pages.h"
 #include "reporter/report/report.h"
 #include "reporter/top/sampler.h"
 #include "reporter/top/snapshot.h"
 #include "reporter/top/view.h"
-#include "tests/portal/fuzz/chance.h"
+#include "reporter/view/print.h"
+#include "tests/portal/fuzz/damage.h"
 #include "tests/portal/fuzz/use.h"
 
 enum { PAGES_MAX = 8, WORDS = sizeof(struct pm_page) / sizeof(uint32_t) };
@@ -68,16 +70,7 @@ static size_t aim(uint64_t *chance, const struct victim *victim)
 
 static void damage(uint64_t *chance, struct victim *victim)
 {
-    static const uint32_t edges[] = {0,          1,          2,         3,          511,
-                                     1024,       1025,       1 << 20,   0x7fffffff, 0x80000000,
-                                     0xffffffff, 0x7ff00000, 0x41414141};
-    size_t at = aim(chance, victim), run = below(chance, 8) ? 1 : 1 + below(chance, 300);
-    uint32_t value = below(chance, 3) ? ONE_OF(chance, edges) : any(chance);
-
-    if (below(chance, 4) == 0)
-        value = victim->words[at] ^ 1U << below(chance, 32);
-    for (size_t i = at; i < at + run && i < WORDS; i++)
-        victim->words[i] = value;
+    damage_words(chance, victim->words, aim(chance, victim), WORDS);
 }
 
 static void watch(struct pm_sampler *sampler)

@@ -3,12 +3,11 @@
  *     reports use|print FIRST COUNT SAMPLE...
  *
  * Each case follows from its number alone, so FIRST 1 repeats one. `use` ends with the numbers of
- * damaged texts that were accepted, refused and skimmed. `print` only prints the odd but valid
+ * damaged texts that were accepted and refused. `print` only prints the odd but valid
  * reports, one a line, for the tests of the portal and the page. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "reporter/portal/store/skim.h"
 #include "reporter/report/report.h"
 #include "tests/portal/fuzz/chance.h"
 #include "tests/portal/fuzz/mutate.h"
@@ -16,7 +15,7 @@
 
 enum { TEXTS_PER_CASE = 4 };
 
-static long accepted, refused, skimmed;
+static long accepted, refused;
 
 static json_t *odd_report(uint64_t *chance, const json_t *samples)
 {
@@ -27,8 +26,7 @@ static json_t *odd_report(uint64_t *chance, const json_t *samples)
     return report;
 }
 
-/* The portal's fast path must accept nothing that the parser refuses, and change no member. */
-static json_t *read_both_ways(const char *text, size_t size)
+static json_t *parse_and_count(const char *text, size_t size)
 {
     struct pm_error error = {""};
     char *exact = malloc(size + !size); /* so that a read past the end is seen */
@@ -36,19 +34,9 @@ static json_t *read_both_ways(const char *text, size_t size)
     require(exact != NULL, "there is memory", "");
     memcpy(exact, text, size);
 
-    json_t *read = pm_report_parse(exact, size, &error), *quick = pm_skim_report(exact, size);
+    json_t *read = pm_report_parse(exact, size, &error);
     require(read || *error.text, "a refusal names its cause", "");
-    require(read || !quick, "what is skimmed is valid", error.text);
-    for (void *member = json_object_iter(quick); member;
-         member = json_object_iter_next(quick, member)) {
-        const char *key = json_object_iter_key(member);
-
-        require(json_equal(json_object_iter_value(member), json_object_get(read, key)),
-                "what is skimmed is the same", key);
-    }
     ++*(read ? &accepted : &refused);
-    skimmed += quick != NULL;
-    json_decref(quick);
     free(exact);
     return read;
 }
@@ -56,7 +44,7 @@ static json_t *read_both_ways(const char *text, size_t size)
 static void read_damaged(uint64_t *chance, const json_t *report)
 {
     char *text = pm_report_dump(report);
-    json_t *read = read_both_ways(text, mutate_bytes(chance, text, strlen(text)));
+    json_t *read = parse_and_count(text, mutate_bytes(chance, text, strlen(text)));
 
     if (read)
         use_report(read);
@@ -70,7 +58,7 @@ static void read_changed(uint64_t *chance, const json_t *report)
 
     mutate_once(chance, changed);
     char *text = json_dumps(changed, below(chance, 4) ? JSON_COMPACT : JSON_ENSURE_ASCII);
-    json_decref(read_both_ways(text, strlen(text)));
+    json_decref(parse_and_count(text, strlen(text)));
     json_decref(changed);
     free(text);
 }
@@ -123,7 +111,7 @@ int main(int argc, char **argv)
         json_decref(report);
     }
     if (!print)
-        printf("%ld %ld %ld\n", accepted, refused, skimmed);
+        printf("%ld %ld\n", accepted, refused);
     json_decref(samples);
     return 0;
 }

@@ -6,12 +6,13 @@
 #include <unistd.h>
 
 #include "reporter/analysis/analysis.h"
-#include "reporter/compare/compare.h"
-#include "reporter/compare/print.h"
+#include "reporter/analysis/compare.h"
 #include "reporter/profile/profile.h"
-#include "reporter/report/export.h"
-#include "reporter/report/report.h"
-#include "reporter/web/web.h"
+#include "reporter/report/merge.h"
+#include "reporter/view/comparison.h"
+#include "reporter/view/export.h"
+#include "reporter/view/print.h"
+#include "reporter/view/web/web.h"
 #include "tests/portal/fuzz/chance.h"
 
 enum { HANG_SECONDS = 60 };

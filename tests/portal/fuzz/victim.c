@@ -1,4 +1,5 @@
-/* Fills every part of its counter pages, says so, and waits inside an open region to be killed. */
+/* Fills every part of its counter pages, says so, and waits inside an open region to be killed.
+ * Given a path, it waits only until that exists. */
 #include <mpi.h>
 #include <popmeter.h>
 #include <stdio.h>
@@ -25,7 +26,8 @@ int main(int argc, char **argv)
     if (rank == 0) {
         puts("ready");
         fflush(stdout);
-        pause();
+        while (argc < 2 || access(argv[1], F_OK) < 0)
+            usleep(10000);
     }
     MPI_Barrier(MPI_COMM_WORLD);
     return MPI_Finalize();

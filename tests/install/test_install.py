@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from lab import PYTHON, TOP, Lab, launcher
@@ -76,9 +77,22 @@ def test_an_install_from_the_tarball_with_every_option_off(lab, tarball):
 def test_a_staged_install_from_git_runs_wherever_it_is_put(lab, clone):
     source = shutil.copytree(clone, lab.folder / "source", symlinks=True)
     off = without_all_but(source, "openmpi", "libdw")
-    run(source, "./configure", "--prefix=/opt/popmeter", *QUICK, *off)
+    # Libraries outside the system's folders: one that -L names, and one in LIBRARY_PATH.
+    own = {"jansson": lab.folder / "jansson", "inih": lab.folder / "inih"}
+    for name, folder in own.items():
+        folder.mkdir()
+        libdir = run(source, "pkg-config", "--variable=libdir", name).strip()
+        for library in Path(libdir).glob(f"lib{name}.so*"):
+            shutil.copy(library, folder)
+    unused = lab.folder / "stubs"
+    unused.mkdir()
+    found = [f"JANSSON_LIBS=-L{own['jansson']} -ljansson", f"LIBRARY_PATH={unused}:{own['inih']}"]
+    run(source, "./configure", "--prefix=/opt/popmeter", *QUICK, *off, *found)
     run(source, *MAKE, "install", f"DESTDIR={lab.folder}/stage")
     assert run(source, "git", "status", "--short") == ""
     shutil.rmtree(source)
     done = assert_it_measures(lab, lab.folder / "stage/opt/popmeter", "openmpi")
     assert done.report["sites"][0]["file"] == "patterns.c"
+    command = "stage/opt/popmeter/lib/popmeter/popmeter-run"
+    assert f"[{own['jansson']}:{own['inih']}]" in run(lab.folder, "readelf", "-d", command)
+    assert f"=> {own['jansson']}/libjansson" in run(lab.folder, "ldd", command)

@@ -1,0 +1,64 @@
+#!/bin/bash
+# Cross-builds this source tree for AArch64, and runs the monitor's and the API's tests on an
+# emulated machine whose counter runs at 25 MHz. Needs root.
+#
+#   run.sh RESULTS.xml [PYTEST ARGUMENTS]
+#
+# The guest is a Debian 12 whose packages are only unpacked. It is kept in the user's cache.
+set -euo pipefail
+[ $# -ge 1 ] || { sed -n '5s/^# */usage: /p' "$0" >&2; exit 2; }
+results=$(realpath -m "$1")
+cd "$(dirname "$0")/../.."
+# shellcheck source=contrib/packages.sh
+. contrib/packages.sh
+# shellcheck source=tests/guest/root.sh
+. tests/guest/root.sh
+dir=${XDG_CACHE_HOME:-$HOME/.cache}/popmeter-aarch64
+root=$dir/root
+libraries=$root/usr/lib/aarch64-linux-gnu
+packages=(
+    base-files bash dash coreutils util-linux mount hostname iproute2 procps grep sed libc-bin
+    linux-image-cloud-arm64 gcc g++ gfortran make pkgconf mpich libmpich-dev openmpi-bin
+    libopenmpi-dev libjansson-dev libinih-dev libdw-dev libcmocka-dev
+    python3-pytest python3-jsonschema python3-mpi4py
+)
+
+create() {
+    [ "$(cat "$dir/recipe" 2>/dev/null)" != "${packages[*]}" ] || return 0
+    rm -rf --one-file-system "$dir"
+    debian_root bookworm "$root" --variant=extract --architectures=arm64 --include="${packages[*]}"
+    printf 'root:x:0:0::/root:/bin/sh\n' >"$root/etc/passwd"
+    printf '127.0.0.1 localhost arm\n' >"$root/etc/hosts"
+    /usr/bin/python3 -m compileall -q -s "$root" -p / "$root"/usr/lib/python3{,.11} >/dev/null || true
+    echo "${packages[*]}" >"$dir/recipe"
+}
+
+build() {
+    copy_sources "$root/src"
+    cd "$root/src"
+    if [ ! -e Makefile ] || [ configure.ac -nt Makefile ]; then
+        autoreconf -fi
+        PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libraries/pkgconfig ./configure \
+            --host=aarch64-linux-gnu --prefix=/opt/popmeter --enable-werror \
+            CC="aarch64-linux-gnu-gcc --sysroot=$root" FC=gfortran PYTHON=/usr/bin/python3 \
+            --with-mpich="$root/usr/include/aarch64-linux-gnu/mpich" \
+            --with-openmpi="$libraries/openmpi/include" --without-abi
+    fi
+    make -j"$(nproc)" install DESTDIR="$root"
+    make -j"$(nproc)" check TESTS=
+}
+
+install_packages "${AARCH64_PACKAGES[@]}"
+create
+(build) >"$dir/build.log" 2>&1 || { tail -n 30 "$dir/build.log" >&2; exit 1; }
+printf '%s\n' "${@:2}" >"$root/arguments"
+rm -f "$dir/disk.img" "$results"
+mke2fs -q -t ext4 -d "$root" "$dir/disk.img" 4G >/dev/null
+qemu-system-aarch64 -machine virt -cpu neoverse-n1,cntfrq=25000000 -smp 2 -m 3G -nic none \
+    -nographic -no-reboot -kernel "$root"/boot/vmlinuz-* \
+    -drive "file=$dir/disk.img,format=raw,if=none,id=disk,cache=unsafe" \
+    -device nvme,drive=disk,serial=root \
+    -append 'root=/dev/nvme0n1 rw rootwait quiet panic=-1 init=/src/tests/aarch64/init.sh' </dev/null
+mkdir -p "$(dirname "$results")"
+debugfs -R "dump /results.xml $results" "$dir/disk.img" 2>/dev/null
+[ "$(debugfs -R 'cat /status' "$dir/disk.img" 2>/dev/null)" = 0 ]
