@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from lab import MPIS, Lab
 
+pytest_plugins = ["repeats"]
 pytest.register_assert_rewrite("counted")
 
 

@@ -56,13 +56,18 @@ class Run:
     stderr: str
     report: dict
 
+    def require(self, found, what):
+        """Not an assertion, so that an accuracy test does not try a crash again."""
+        if not found:
+            raise RuntimeError(f"no {what}; exit {self.status}; {self.stderr}")
+
     def region(self, name="Global"):
-        assert self.report, f"no report; exit {self.status}; {self.stderr}"
+        self.require(self.report, "report")
         (found,) = (region for region in self.report["regions"] if region["name"] == name)
         return found
 
     def calls(self, field="count"):
-        assert self.report, f"no report; exit {self.status}; {self.stderr}"
+        self.require(self.report, "report")
         return {row["name"]: row[field] for row in self.report["calls"]}
 
     def warnings(self):
@@ -71,7 +76,7 @@ class Run:
     def truth(self, tag="truth"):
         """The metrics from the lines "TAG RANK USEFUL_S ELAPSED_S" that the ranks printed."""
         rows = [line.split() for line in self.stdout.splitlines() if line.startswith(tag + " ")]
-        assert rows, f"the program printed no times; exit {self.status}; {self.stderr}"
+        self.require(rows, "times from the program")
         useful = [float(row[2]) for row in rows]
         elapsed = max(float(row[3]) for row in rows)
         mean = sum(useful) / len(useful)

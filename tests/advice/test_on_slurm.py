@@ -6,6 +6,8 @@ import pytest
 from cluster import MPI_OPTION, NULL_CALL, running_cluster
 from judged import finding, rules
 
+pytestmark = pytest.mark.accuracy
+
 
 @pytest.fixture(scope="module")
 def cluster(prefix):
@@ -13,27 +15,31 @@ def cluster(prefix):
         yield running
 
 
-def srun(cluster, lab, options, *words, mpi="openmpi", source="faults"):
+def srun(cluster, lab, options, *words, mpi="openmpi", source="faults", cores=None):
+    """`cores` has a digit for each rank: which of this machine's cores it is bound to."""
     program = cluster.share(lab.build(f"mpicc.{mpi}", f"advice/{source}.c", NULL_CALL))
     path = cluster.home() / "report.json"
     path.unlink(missing_ok=True)
+    bind = f'c={cores}; exec taskset -c ${{c:SLURM_PROCID:1}} "$@"'
+    front = ["bash", "-c", bind, "bash"] if cores else []
     printed = cluster.output(
-        "srun", MPI_OPTION[mpi], *options.split(), program, *words, POPMETER_OUTPUT=path
+        "srun", MPI_OPTION[mpi], *options.split(), *front, program, *words, POPMETER_OUTPUT=path
     )
     return json.loads(path.read_text()) | {"printed": printed}
 
 
 # The nodes share two cores, so ranks that wait must leave them to those that work.
+# A slow rank is bound to a core, where it meets no other slow one.
 YIELDING = "-N2 -n4 --ntasks-per-node=2 --export=ALL,OMPI_MCA_mpi_yield_when_idle=1"
 
 
 def test_slow_first_node(cluster, lab):
-    slow = srun(cluster, lab, f"{YIELDING} --distribution=cyclic", "slow_even_ranks", 0.05)
+    slow = srun(cluster, lab, f"{YIELDING} --distribution=cyclic", "slow_even_ranks", 0.05, cores="0110")
     assert "2 ranks on n1" in finding(slow, "slow_node")["evidence"]
 
 
 def test_slow_node(cluster, lab):
-    slow = srun(cluster, lab, YIELDING, "slow_ranks", 2)
+    slow = srun(cluster, lab, YIELDING, "slow_ranks", 2, cores="0101")
     assert "2 ranks on n2" in finding(slow, "slow_node")["evidence"]
     assert "--exclude=n2" in finding(slow, "slow_node")["next_step"]
     assert "overloaded_rank" not in rules(slow)
@@ -43,7 +49,7 @@ def test_slow_node(cluster, lab):
     ]
     assert slow["topology"]["ranks"] == here
 
-    one_rank = srun(cluster, lab, YIELDING, "slow_ranks", 1)
+    one_rank = srun(cluster, lab, YIELDING, "slow_ranks", 1, cores="0001")
     assert "slow_node" not in rules(one_rank)
     assert "Rank 3 on n2" in finding(one_rank, "overloaded_rank")["evidence"]
     assert "srun --popmeter-profile" in finding(one_rank, "overloaded_rank")["next_step"]

@@ -5,6 +5,8 @@ import json
 import pytest
 from lab import launcher
 
+pytestmark = pytest.mark.accuracy
+
 # In the order of the program's line, each with what start and finish may add to it.
 SLACK = {
     "peak_memory_bytes": 4 << 20,

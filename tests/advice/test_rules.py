@@ -9,6 +9,8 @@ import pytest
 from judged import assert_consistent, finding, rules
 from lab import TESTS, launcher
 
+pytestmark = pytest.mark.accuracy
+
 SOURCE = (TESTS / "advice/faults.c").read_text().splitlines()
 
 

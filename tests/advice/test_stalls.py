@@ -8,6 +8,8 @@ import pytest
 from judged import assert_consistent, finding, judged, plain_report, rules
 from lab import PYTHON, TESTS, launcher
 
+pytestmark = pytest.mark.accuracy
+
 SOURCE = (TESTS / "advice/stalls.c").read_text().splitlines()
 KEYS = ("computing_s", "blocked_s", "runnable_s")
 
@@ -22,7 +24,7 @@ def run_case(lab, case, *options, mpi="mpich", front=(), **env):
     flags = (f"-I{include}", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lpopmeter", "-pthread", "-fno-lto")
     program = lab.build(f"mpicc.{mpi}", "advice/stalls.c", *flags)
     run = lab.monitored([*launcher(mpi), *front, program, case], *options, **env)
-    assert run.report, run.stderr
+    run.require(run.report, "report")
     return run
 
 

@@ -4,8 +4,11 @@ import json
 import os
 import re
 
+import pytest
 from judged import finding, rules
 from lab import TOP
+
+pytestmark = pytest.mark.accuracy
 
 TUTORIAL = (TOP / "docs/tutorial.md").read_text()
 WORK = "Pair|Neigh|Modify"

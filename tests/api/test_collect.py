@@ -39,6 +39,7 @@ def test_its_traffic_never_meets_the_programs(api, mpi):
     assert set(run.calls()) == {f"MPI_{name}" for name in own}
 
 
+@pytest.mark.accuracy
 def test_over_nodes_and_communicators(api, cluster, mpi):
     run = on_two_nodes(cluster, mpi, 4, cluster.share(*api.program(mpi, "groups.c", NULL_CALL)))
     useful = [api.times(run, "solve")[rank][0] for rank in range(4)]
@@ -79,6 +80,7 @@ def test_a_node_that_comes_after_the_deadline_gives_up_too(api, cluster, mpi):
     assert codes(run) == [[ABSENT, ABSENT, OK]] * 2
 
 
+@pytest.mark.accuracy
 def test_one_thread_polls_while_all_ranks_are_stuck(api, mpi):
     run = api.run(mpi, "lone_poll.c")
     stuck = api.got(run, "stuck")[0]
@@ -86,6 +88,7 @@ def test_one_thread_polls_while_all_ranks_are_stuck(api, mpi):
     assert run.calls() == {"MPI_Send": 2, "MPI_Recv": 2}
 
 
+@pytest.mark.accuracy
 def test_openmp_figures_are_those_of_the_report(api):
     run = api.run("mpich", "hybrid.c", "-fopenmp")
     collected = api.got(run, "solve")[0]

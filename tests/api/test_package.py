@@ -120,6 +120,7 @@ def test_every_call_has_a_manual_page(lab, prefix):
         assert (run.status, run.stderr) == (0, "") and f"{call}(" in run.stdout, call
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("language", ["c", "cpp", "f90", "py"])
 def test_the_examples_run_with_and_without_the_monitor(api, lab, examples, language):
     mpi = "openmpi" if language == "py" else "mpich"
@@ -131,6 +132,7 @@ def test_the_examples_run_with_and_without_the_monitor(api, lab, examples, langu
     assert (bare.status, bare.stdout) == (0, "no metrics: this process is not monitored\n")
 
 
+@pytest.mark.accuracy
 def test_cmake_builds_the_rebalancing_example_from_a_moved_tree(lab, prefix, examples):
     moved = lab.folder / "moved tree"
     shutil.copytree(prefix / "include", moved / "include")

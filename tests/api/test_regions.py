@@ -4,6 +4,7 @@ import pytest
 from lab import MPIS, launcher
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize(
     ("mpi", "source"),
     [(mpi, f"known.{language}") for mpi in MPIS for language in ("c", "cpp", "f90")]
@@ -31,6 +32,7 @@ def test_known_answers_in_every_language(api, mpi, source):
         assert node["load_balance"] == pytest.approx(collected["load_balance"])
 
 
+@pytest.mark.accuracy
 @pytest.mark.asan
 def test_regions_of_every_shape_merge_by_name(api, mpi):
     run = api.run(mpi, "shapes.c", ranks=3)
@@ -45,6 +47,7 @@ def test_regions_of_every_shape_merge_by_name(api, mpi):
     assert api.got(run, "odd")[0]["own_useful_s"] == 0
 
 
+@pytest.mark.accuracy
 @pytest.mark.asan
 def test_misuse_gets_a_code_and_leaves_the_figures_right(api, mpi):
     run = api.run(mpi, "misuse.c")
@@ -106,6 +109,7 @@ def test_python_decorates_and_never_raises_for_misuse(api, lab):
     assert bare.stdout == run.stdout == "raised 'why'\n7 [1, 2]\n"
 
 
+@pytest.mark.accuracy
 def test_a_region_after_a_caught_error(api, mpi):
     run = api.run(mpi, "caught_error.c")
     run.assert_matches(run.truth("solve"), region="solve")

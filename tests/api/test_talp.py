@@ -4,6 +4,7 @@ import pytest
 from lab import launcher
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("source", [pytest.param("talp.c", marks=pytest.mark.asan), "talp.f90"])
 def test_it_compiles_and_gets_the_true_metrics(api, mpi, source):
     run = api.run(mpi, source)

@@ -139,6 +139,7 @@ def test_a_node_in_another_network_is_gathered(lab, mpi, patterns, far_node):
     assert json.loads(whole.read_text()) == run.report
 
 
+@pytest.mark.accuracy
 @pytest.mark.untimed
 @pytest.mark.parametrize("far_node", [0, 1])
 @pytest.mark.parametrize("mpi", ["mpich"])

@@ -33,6 +33,7 @@ def sacct(machine, job):
     return state, float(elapsed), seconds(cpu), script + max(others, default=0)
 
 
+@pytest.mark.accuracy
 def test_ten_jobs_agree_with_sacct(machine, site, slurm):
     slurm.start_accounting()
     jobs = {name: slurm.submit(script, options) for name, (script, options) in JOBS.items()}

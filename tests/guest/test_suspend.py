@@ -8,6 +8,7 @@ from guest.slurm import USER
 FROZEN = "grep -rqs --include=cgroup.events 'frozen 1' /sys/fs/cgroup"
 
 
+@pytest.mark.accuracy
 def test_the_time_in_the_freezer_is_left_out(machine, site, slurm):
     # The shell takes Slurm's SIGTSTP, so the ranks run on until they are frozen.
     job = slurm.submit("LD_LIBRARY_PATH=/opt/popmeter/lib srun sh -c 'sleeper wait; true'")

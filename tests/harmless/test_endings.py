@@ -14,6 +14,7 @@ def endings(lab, mpi):
     return lab.build(f"mpicc.{mpi}", "harmless/endings.c")
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("how", ["killed", "crashes", "aborts", "exits"])
 def test_the_report_says_where_each_rank_stood(lab, mpi, endings, how):
     run = lab.monitored([*launcher(mpi), endings, how], OMPI_MCA_odls_base_sigkill_timeout="0")
@@ -26,6 +27,7 @@ def test_the_report_says_where_each_rank_stood(lab, mpi, endings, how):
     assert "MPI_Recv" in run.stderr and not list(lab.pages.iterdir())
 
 
+@pytest.mark.accuracy
 def test_a_rank_stops_counting_when_it_dies(lab, endings, mpi):
     script = f"{' '.join(launcher(mpi))} {endings} killed; sleep 1"
     run = lab.monitored(["sh", "-c", script], OMPI_MCA_odls_base_sigkill_timeout="0")

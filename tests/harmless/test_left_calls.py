@@ -31,12 +31,14 @@ def run_case(lab, mpi, case, *options, flags=()):
     return run
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("case", CASES)
 def test_later_calls_are_measured(lab, mpi, case):
     run = run_case(lab, mpi, case)
     run.assert_matches(run.truth())
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("case", ["longjmp_then_deeper", "nested_then_exception"])
 def test_through_the_fortran_bindings(lab, mpi, case):
     run = run_case(lab, mpi, case, flags=["-DFORTRAN", FORTRAN_LIBRARIES[mpi]])
@@ -53,6 +55,7 @@ def test_later_calls_are_traced(lab, mpi, case):
     assert {name: entered[name] for name in run.calls()} == run.calls()
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("call", ["MPI_Allreduce", "MPI_Wait", "MPI_Test"])
 def test_an_inlined_call_that_is_suspended_and_returns(lab, mpi, call):
     program = lab.build(f"mpicc.{mpi}", "harmless/suspended.c", "-rdynamic")

@@ -115,6 +115,7 @@ def test_a_stand_in_that_is_unloaded_and_loaded_again(lab):
     assert assert_unchanged(lab, [PYTHON, "-c", script]).stdout == "63\nFalse\n" * 2
 
 
+@pytest.mark.accuracy
 def test_an_mpi_program_that_is_itself_loaded_locally(lab, mpi):
     library = lab.build(f"mpicc.{mpi}", "mpi/patterns.c", *SHARED)
     script = (
@@ -133,6 +134,7 @@ def test_an_mpi_program_built_with_address_sanitizer(lab, mpi):
     assert (run.status, run.stdout, run.report["status"]) == (0, "sum 3\n" * 2, "complete")
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("scope", [[], ["global"]])
 def test_calls_through_the_librarys_own_handle(lab, mpi, scope):
     run = lab.monitored(

@@ -7,6 +7,8 @@ from cluster import running_cluster
 from jobs import JOB_BOX, MIB, Job, Jobs, assert_adds_up
 from lab import PYTHON
 
+pytestmark = pytest.mark.accuracy
+
 RUN_BOX = "Parallel efficiency"
 
 

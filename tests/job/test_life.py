@@ -17,6 +17,7 @@ def wait_for_output(cluster, job, text):
     wait_for(lambda: path.exists() and text in path.read_text())
 
 
+@pytest.mark.accuracy
 def test_a_running_job_and_its_cancellation(jobs):
     cluster = jobs.cluster
     step = f"srun -N1 -n1 {jobs.phases} 0"
@@ -41,6 +42,7 @@ def test_a_running_job_and_its_cancellation(jobs):
     assert "State: cancelled" in cluster.job_output(job)
 
 
+@pytest.mark.accuracy
 def test_each_start_of_a_requeued_job_has_its_own_hours(jobs):
     cluster = jobs.cluster
     script = f'[ "$SLURM_RESTART_COUNT" ] && exec {jobs.plain} 300; sleep 2; echo first; sleep 99'
@@ -62,6 +64,7 @@ def test_each_start_of_a_requeued_job_has_its_own_hours(jobs):
     assert (last["other_starts"], last["other_core_hours"]) == (1, first["core_hours"])
 
 
+@pytest.mark.accuracy
 def test_suspended_time_is_left_out(jobs):
     cluster = jobs.cluster
     job = cluster.submit("echo began; while [ ! -e go-$SLURM_JOB_ID ]; do sleep 0.1; done")

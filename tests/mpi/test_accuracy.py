@@ -7,6 +7,8 @@ import jsonschema
 import pytest
 from lab import PYTHON, TESTS, launcher
 
+pytestmark = pytest.mark.accuracy
+
 PATTERNS = ["balanced", "imbalanced", "alternating", "pipeline", "transfer", "polling", "overlap"]
 
 

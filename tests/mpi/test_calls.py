@@ -32,6 +32,7 @@ def test_fortran(lab, mpi, binding):
     assert_fortran_is_counted(lab, [*launcher(mpi), program], binding)
 
 
+@pytest.mark.accuracy
 def test_cxx_names_and_an_exception_through_a_call(lab, mpi):
     run = lab.monitored([*launcher(mpi), lab.build(f"mpicxx.{mpi}", "mpi/classes.cpp")])
     assert run.status == 0 and run.stdout.count("refused") == 2

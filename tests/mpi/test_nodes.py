@@ -34,6 +34,7 @@ def assert_unharmed(run):
     assert (run.status, sorted(run.stdout.splitlines())) == (0, wanted), run.stderr
 
 
+@pytest.mark.accuracy
 @pytest.mark.asan
 @pytest.mark.parametrize("supervised", [True, False])
 def test_the_nodes_give_one_complete_report(lab, mpi, patterns, supervised):

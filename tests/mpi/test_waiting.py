@@ -5,6 +5,8 @@ import re
 import pytest
 from lab import PYTHON, TESTS, launcher
 
+pytestmark = pytest.mark.accuracy
+
 
 def box_text(run):
     return " ".join(re.sub("[│|]", " ", run.stderr).split())

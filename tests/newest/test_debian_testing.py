@@ -31,6 +31,7 @@ def built():
     subprocess.run([IMAGE, "build", GUEST], check=True)
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("mpi", MPIS)
 @pytest.mark.parametrize("program", ["mpi/patterns.c imbalanced", "platforms/sessions.c"])
 def test_the_metrics_match_the_programs_own_times(mpi, program):

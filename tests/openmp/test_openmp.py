@@ -21,6 +21,7 @@ def hybrid(lab, *flags):
     return lab.build("mpicc.mpich", "openmp/hybrid.c", *flags, *api)
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("runtime", RUNTIMES)
 def test_each_construct_matches_the_programs_own_timing(lab, runtime):
     run = lab.monitored([*launcher("mpich"), hybrid(lab, *RUNTIMES[runtime])], **TEAM)
@@ -41,6 +42,7 @@ def test_each_construct_matches_the_programs_own_timing(lab, runtime):
         run.assert_matches(wanted, 0.04, name)
 
 
+@pytest.mark.accuracy
 def test_a_region_that_lasts_the_whole_run_is_counted_at_its_barriers(lab, mpi):
     program = lab.build(f"mpif90.{mpi}", "openmp/whole_run.f90", "-fopenmp")
     run = lab.monitored([*launcher(mpi, 1), program], **TEAM)

@@ -68,6 +68,7 @@ def before_box(output):
     return output[: output.index("┌")]
 
 
+@pytest.mark.accuracy
 def test_ranks_that_srun_starts_in_containers(jobs, images):
     script = f"srun {images.start(images.glibc)} /app/patterns imbalanced 20"
     job, (report,) = run_job(jobs, script, "-N2", "-n2")
@@ -145,6 +146,7 @@ def test_a_site_can_keep_out_of_containers(cluster, images):
     assert (run.status, run.stdout, run.stderr) == (0, "\n", "")
 
 
+@pytest.mark.accuracy
 def test_popmeter_run_and_the_preload_alone(lab, images):
     argv = [
         *MPI.launcher(),

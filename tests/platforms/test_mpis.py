@@ -22,6 +22,7 @@ def shape(report):
     return report["status"], report["ranks"], report["nodes"]
 
 
+@pytest.mark.accuracy
 def test_its_metrics_match_the_programs_own_times(lab, other):
     run = lab.monitored([*other.launcher(), other.build(lab, "mpi/patterns.c"), "imbalanced", 40])
     assert (run.status, run.warnings(), shape(run.report)) == (0, [], ("complete", 2, 1))

@@ -14,6 +14,7 @@ def run_old(lab, source, *arguments, flags=(), options=()):
     return run
 
 
+@pytest.mark.accuracy
 def test_the_monitor(lab):
     run = run_old(lab, "mpi/patterns.c", "imbalanced", 40)
     run.assert_matches(run.truth())
@@ -29,6 +30,7 @@ def test_the_profile_and_the_trace(lab):
     assert (run.report["profile"]["ranks"], run.report["split"]["method"]) == (2, "replay")
 
 
+@pytest.mark.accuracy
 def test_the_api(lab):
     include, lib = lab.prefix / "include", lab.prefix / "lib"
     flags = [f"-I{include}/popmeter/talp", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lpopmeter"]

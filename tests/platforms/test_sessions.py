@@ -16,6 +16,7 @@ def other(request):
     return OTHER_MPIS[request.param]
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize(
     ("other", "case"),
     # Intel MPI refuses MPI_Init after a session.
@@ -45,6 +46,7 @@ def test_without_a_communicator_of_all_processes_there_is_one_line(lab, other):
     assert "no communicator of its sessions" in line and not list(lab.pages.iterdir())
 
 
+@pytest.mark.accuracy
 def test_debians_mpich_on_two_nodes(lab):
     run = lab.monitored([*on_two_nodes("mpich"), "-n", 2, lab.build("mpicc.mpich", SOURCE)])
     assert (run.warnings(), run.report["status"], run.report["nodes"]) == ([], "complete", 2)

@@ -34,6 +34,7 @@ def assert_shares(run, tolerance=0.03):
     assert run.report["profile"]["useful_s"] == pytest.approx(sum(truth), rel=0.15)
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize(("mpi", "flags"), [("mpich", ["-cc=clang"]), ("openmpi", ["-no-pie"])])
 def test_a_known_split_is_found_with_its_stacks_and_lines(lab, mpi, flags):
     run = lab.monitored([*launcher(mpi), split(lab, mpi, *flags), "40"], "--profile")
@@ -49,6 +50,7 @@ def test_a_known_split_is_found_with_its_stacks_and_lines(lab, mpi, flags):
     assert "the hottest line" in source[profile["lines"][0]["line"] - 1]
 
 
+@pytest.mark.accuracy
 @pytest.mark.asan
 @pytest.mark.tsan
 def test_the_cause_of_imbalance_is_named_and_mpi_is_kept_apart(lab):
@@ -66,6 +68,7 @@ def test_the_cause_of_imbalance_is_named_and_mpi_is_kept_apart(lab):
     assert "Rank 1 computes for" in text and "split.c:" in text
 
 
+@pytest.mark.accuracy
 @pytest.mark.tsan
 def test_a_thread_that_starts_later_is_sampled(lab):
     run = lab.monitored([split(lab), "40", "threads"], "--profile")
@@ -88,6 +91,7 @@ def test_fortran_cxx_and_openmp_are_readable(lab, mpi):
     assert [row["kind"] for name, row in found.items() if "omp_get_wtime" in name][0] == "useful"
 
 
+@pytest.mark.accuracy
 def test_stripped_functions_are_told_apart(lab):
     run = lab.monitored([split(lab, "mpich", "-s"), "15"], "--profile")
     hottest = run.report["profile"]["functions"][0]
@@ -158,6 +162,7 @@ def test_a_crashed_run_has_its_profile(lab):
     assert_shares(run, 0.08)
 
 
+@pytest.mark.accuracy
 def test_lammps(lab):
     script = "/usr/share/lammps/examples/melt/in.melt"
     run = lab.monitored([*launcher("openmpi"), "lmp", "-in", script, "-log", "none"], "--profile")

@@ -154,6 +154,7 @@ def test_a_cancelled_job_is_one_partial_run(cluster, any_app, mpi, launch):
     assert_one_box(lambda: cluster.job_output(job), 4)
 
 
+@pytest.mark.accuracy
 def test_a_crashed_job_is_one_partial_run(cluster, app):
     run = cluster.run("srun", "-N2", "-n4", "--wait=2", app, 0, "crash")
     assert_one_box(lambda: run.stderr, 4)

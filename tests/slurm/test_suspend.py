@@ -79,6 +79,7 @@ def assert_region(sleeper, report, phase):
     assert [region["useful_s"][key] for key in ("min", "max")] == near(sorted(useful)), phase
 
 
+@pytest.mark.accuracy
 def test_suspensions_inside_and_outside_mpi(cluster, program):
     phases = ["wait", "poll", "chat"]
     sleeper = Sleeper(cluster, program, " ".join(phases))
@@ -107,6 +108,7 @@ def test_suspensions_inside_and_outside_mpi(cluster, program):
     assert sum(part["useful_max_s"] for part in busy) == near(len(busy) * chart["bin_s"], 2)
 
 
+@pytest.mark.accuracy
 def test_ranks_that_ignore_sigtstp_run_until_they_are_stopped(cluster, program):
     sleeper = Sleeper(cluster, program, "deaf wait")
     sleeper.suspend_in("wait")
@@ -115,6 +117,7 @@ def test_ranks_that_ignore_sigtstp_run_until_they_are_stopped(cluster, program):
     assert_region(sleeper, report, "wait")
 
 
+@pytest.mark.accuracy
 def test_a_thread_that_has_not_initialized_mpi(cluster, program):
     sleeper = Sleeper(cluster, program, "aside chat wait")
     sleeper.suspend_in("chat", "wait")
@@ -123,6 +126,7 @@ def test_a_thread_that_has_not_initialized_mpi(cluster, program):
     assert_region(sleeper, report, "wait")
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("mpi_name", ["openmpi"])
 def test_mpiexec_on_two_nodes(cluster, program):
     sleeper = Sleeper(cluster, program, "wait", nodes=2, launcher="mpiexec.openmpi -N 1")
@@ -132,6 +136,7 @@ def test_mpiexec_on_two_nodes(cluster, program):
     assert_region(sleeper, report, "wait")
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("clock", ["", "monotonic"])
 def test_a_suspension_in_a_parallel_region(cluster, program, clock):
     sleeper = Sleeper(cluster, program, "threads", launcher=f"POPMETER_CLOCK={clock} srun")
@@ -143,6 +148,7 @@ def test_a_suspension_in_a_parallel_region(cluster, program, clock):
     assert found == pytest.approx((sum(first) + sum(second)) / (2 * sum(first)), abs=0.05)
 
 
+@pytest.mark.accuracy
 def test_a_suspended_job_stands_still_in_top_and_when_cancelled(cluster, program):
     sleeper = Sleeper(cluster, program, "wait")
     sleeper.stop_in("wait")

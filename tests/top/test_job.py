@@ -14,6 +14,7 @@ def cluster(prefix):
         yield started
 
 
+@pytest.mark.accuracy
 def test_a_job_on_all_its_nodes(watch, terminal, cluster):
     program = cluster.share(watch.program("openmpi"))
     run = ["srun", MPI_OPTION["openmpi"], "env", f"LD_LIBRARY_PATH={cluster.prefix}/lib"]

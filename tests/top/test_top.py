@@ -48,6 +48,7 @@ def test_mistakes(lab, words, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.accuracy
 def test_interval_and_overall_follow_the_job(watch, mpi):
     watch.start(mpi=mpi)
     run = watch.until(lambda run: run["regions"][0]["elapsed_s"] > 0.3)
@@ -70,6 +71,7 @@ def test_interval_and_overall_follow_the_job(watch, mpi):
     assert whole["efficiency"]["parallel"] > 0.52
 
 
+@pytest.mark.accuracy
 @pytest.mark.asan
 def test_names_stay_text_in_every_format(watch):
     watch.start('a"b\\c\n\x1b[2Jé')
@@ -85,6 +87,7 @@ def test_names_stay_text_in_every_format(watch):
     assert 'a"b\\c??[2J' in watch.text()
 
 
+@pytest.mark.accuracy
 def test_json_without_once_is_a_line_for_each_update(watch):
     watch.start()
     with watch.lab.started([watch.lab.command, "top", "-f", "json", "-i", "0.02"]) as top:
@@ -132,6 +135,7 @@ def test_a_dead_rank_is_shown_while_the_others_live(watch):
         os.kill(launcher, signal.SIGCONT)
 
 
+@pytest.mark.accuracy
 def test_a_rank_that_makes_no_call_is_seen_to_sleep(watch):
     watch.start()
     run = watch.until(lambda run: run["regions"][0]["elapsed_s"] > 0.5)
@@ -163,6 +167,7 @@ def test_a_deadlock_is_plain_at_any_size(watch, terminal):
     terminal.showing("status 0\nrestored")
 
 
+@pytest.mark.accuracy
 def test_a_rank_that_spins_on_a_poll_is_waiting(watch):
     watch.start("poll", ranks=1)
     run = watch.until(lambda run: run["per_rank"][0]["polling"])

@@ -46,6 +46,7 @@ def test_killed_across_nodes(cluster, lab):
     assert open_all(folder) == 10
 
 
+@pytest.mark.accuracy
 def test_wrong_clocks_are_aligned(cluster, lab):
     _, folder = srun(cluster, lab, "mpich", 2, "recv")
 

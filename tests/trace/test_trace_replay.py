@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from traces import timeline, traced
 
+pytestmark = pytest.mark.accuracy
+
 SOURCE = (Path(__file__).parent / "patterns.c").read_text().splitlines()
 
 

@@ -15,6 +15,7 @@ def run(lab):
     return lambda *options: lab.monitored([*launcher("mpich"), program], *options)
 
 
+@pytest.mark.accuracy
 def test_a_profile_names_the_function_behind_the_imbalance(browser, show, run):
     done = run("--profile")
     show(done.report)
@@ -42,6 +43,7 @@ def test_a_profile_names_the_function_behind_the_imbalance(browser, show, run):
     assert browser.texts(".flame .marked") == ["uneven_part"]
 
 
+@pytest.mark.accuracy
 def test_a_trace_shows_its_events_and_the_late_sender(lab, browser, show, run):
     show(run("--trace", lab.folder / "trace").report)
     wait_for(lambda: browser.text(".shown"))
