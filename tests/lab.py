@@ -40,6 +40,12 @@ def launcher(mpi, ranks=2):
     return ["mpiexec.mpich", *([] if crowded else ["-bind-to", "core"]), "-n", str(ranks)]
 
 
+def fewer(steps):
+    """Under an emulator each step has more work (see work.h), so there are fewer of them."""
+    scale = int(os.environ.get("TEST_WORK_SCALE", "1"))
+    return max(steps // scale, min(steps, 8))
+
+
 def wait_for(condition, seconds=30):
     """Polls until condition() is true, and returns its value."""
     deadline = time.monotonic() + seconds

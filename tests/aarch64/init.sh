@@ -19,7 +19,7 @@ mapfile -t arguments < <(grep . /arguments)
 [ ${#arguments[@]} != 0 ] || mapfile -t arguments < <(grep '^tests\|^-' /src/tests/aarch64/tests.txt)
 # The unit tests are built already, so make is to do nothing.
 env -C /src POPMETER_TEST_PREFIX=/opt/popmeter POPMETER_TEST_BUILD=/src MAKEFLAGS=-n \
-    TEST_WORK_SCALE=25 python3 -m pytest -q --color=no --junitxml=/results.xml "${arguments[@]}"
+    TEST_WORK_SCALE=25 python3 -m pytest -q --color=no --durations=10 --junitxml=/results.xml "${arguments[@]}"
 echo $? >/status
 sync
 echo o >/proc/sysrq-trigger

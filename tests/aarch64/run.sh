@@ -20,7 +20,7 @@ packages=(
     base-files bash dash coreutils util-linux mount hostname iproute2 procps grep sed libc-bin
     linux-image-cloud-arm64 gcc g++ gfortran make pkgconf mpich libmpich-dev openmpi-bin
     libopenmpi-dev libjansson-dev libinih-dev libdw-dev libcmocka-dev
-    python3-pytest python3-jsonschema python3-mpi4py
+    python3-pytest python3-jsonschema python3-mpi4py clang libomp-dev binutils strace gawk findutils
 )
 
 create() {

@@ -101,7 +101,7 @@ static void storms(void)
 
 static int slow_status(void *state, MPI_Status *status)
 {
-    for (double until = now() + 20e-6; now() < until;)
+    for (double until = now() + 20e-6 * work_scale; now() < until;)
         continue;
     MPI_Status_set_elements(status, MPI_INT, 0);
     MPI_Status_set_cancelled(status, 0);

@@ -1,12 +1,12 @@
 /* Pieces of work with a failed poll after each. The truth comes from timing the same pieces without
  * polls, in turns and with the monitor paused. It is in CPU time, which a lost core does not skew.
- * Usage: pieces NANOSECONDS [TURNS], with 0 for an empty spin. */
+ * Usage: pieces NANOSECONDS TURNS, with 0 for an empty spin. */
 #include <mpi.h>
 #include <stdlib.h>
 
 #include "work.h"
 
-enum { TURNS = 200, PIECES = 10000 };
+enum { PIECES = 10000 };
 
 static volatile double result = 1;
 
@@ -49,8 +49,8 @@ static int steps_for(double ns)
 
 int main(int argc, char **argv)
 {
-    int steps = steps_for(strtod(argv[1], NULL)), done, value;
-    long turns = argc > 2 ? strtol(argv[2], NULL, 10) : TURNS;
+    int steps = steps_for(strtod(argv[1], NULL) * work_scale), done, value;
+    long turns = strtol(argv[2], NULL, 10);
     double elapsed = 0;
     MPI_Request request;
 

@@ -5,7 +5,7 @@ import os
 
 import jsonschema
 import pytest
-from lab import PYTHON, TESTS, launcher
+from lab import PYTHON, TESTS, fewer, launcher
 
 pytestmark = pytest.mark.accuracy
 
@@ -14,11 +14,11 @@ PATTERNS = ["balanced", "imbalanced", "alternating", "pipeline", "transfer", "po
 
 @pytest.mark.parametrize("pattern", [*PATTERNS, "tail", "storms"])
 def test_metrics_match_the_programs_own_times(lab, mpi, patterns, pattern):
-    run = lab.monitored([*launcher(mpi), patterns, pattern, "40"])
+    run = lab.monitored([*launcher(mpi), patterns, pattern, fewer(40)])
     assert (run.status, run.report["status"], run.report["ranks"]) == (0, "complete", 2)
     run.assert_matches(run.truth())
     if pattern == "storms":
-        assert run.calls()["MPI_Iprobe"] == 2 * 40 * 100000
+        assert run.calls()["MPI_Iprobe"] == 2 * fewer(40) * 100000
         assert run.report["monitor"]["untimed_polls"] > 0
     if pattern == "polling":
         assert 0 < run.report["time"]["polling_s"] < run.report["time"]["mpi_s"]
@@ -26,14 +26,14 @@ def test_metrics_match_the_programs_own_times(lab, mpi, patterns, pattern):
 
 def test_a_spin_that_loses_its_core_is_still_waiting(lab, mpi, patterns):
     core = str(min(os.sched_getaffinity(0)))
-    run = lab.monitored([*launcher(mpi), "taskset", "-c", core, patterns, "polling", "60"])
+    run = lab.monitored([*launcher(mpi), "taskset", "-c", core, patterns, "polling", fewer(60)])
     run.assert_matches(run.truth(), 0.04)  # taken for work, it adds 0.1
 
 
 @pytest.mark.parametrize("pattern", ["lookalikes", "sleeps"])
 def test_what_breaks_a_storm_of_polls_is_told_apart(lab, mpi, patterns, pattern):
     # Each kind of break is over an eighth of the run. The truth omits interrupts between polls.
-    run = lab.monitored([*launcher(mpi), patterns, pattern, "100"])
+    run = lab.monitored([*launcher(mpi), patterns, pattern, fewer(100)])
     assert run.report["monitor"]["untimed_polls"] > 0
     run.assert_matches({"parallel": run.truth()["parallel"]}, 0.06)
 

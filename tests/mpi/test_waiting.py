@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from lab import PYTHON, TESTS, launcher
+from lab import PYTHON, TESTS, fewer, launcher
 
 pytestmark = pytest.mark.accuracy
 
@@ -15,7 +15,7 @@ def box_text(run):
 @pytest.mark.parametrize("nanoseconds", [50, 170, 500])
 def test_small_pieces_of_work_between_polls_are_useful(lab, mpi, nanoseconds):
     program = lab.build(f"mpicc.{mpi}", "mpi/pieces.c")
-    run = lab.monitored([*launcher(mpi, 1), program, nanoseconds])
+    run = lab.monitored([*launcher(mpi, 1), program, nanoseconds, fewer(200)])
     run.assert_matches({"parallel": run.truth()["parallel"]}, 0.1)
     time = run.report["time"]
     assert time["work_between_polls_s"] == pytest.approx(time["useful_s"], rel=0.1)
@@ -24,7 +24,7 @@ def test_small_pieces_of_work_between_polls_are_useful(lab, mpi, nanoseconds):
 
 def test_a_program_that_works_between_its_polls_is_told_to_poll_less(lab):
     program = lab.build("mpicc.mpich", "mpi/pieces.c")
-    run = lab.monitored([*launcher("mpich", 1), program, 50, 1200])
+    run = lab.monitored([*launcher("mpich", 1), program, 50, fewer(1200)])
     first = run.report["advice"][0]
     assert (first["rule"], first["title"]) == ("polling", "Ranks poll too often while they work")
     assert first["next_step"].startswith("Poll less often")
@@ -35,7 +35,7 @@ def test_a_program_that_works_between_its_polls_is_told_to_poll_less(lab):
 def test_an_empty_spin_is_waiting(lab, mpi, language):
     """For seconds, since an interrupt in one sampled gap can pass for 13 ms of work."""
     if language.startswith("c"):
-        program = [lab.build(f"mpicc.{mpi}", "mpi/pieces.c", *language.split()[1:]), 0, 12000]
+        program = [lab.build(f"mpicc.{mpi}", "mpi/pieces.c", *language.split()[1:]), 0, fewer(12000)]
     else:
         program = [lab.build(f"mpif90.{mpi}", "mpi/spin.F90", *["-DF08"] * ("f08" in language))]
     run = lab.monitored([*launcher(mpi, 1), *program])
@@ -45,7 +45,7 @@ def test_an_empty_spin_is_waiting(lab, mpi, language):
 
 
 def test_a_loop_in_python_gets_a_range(lab):
-    run = lab.monitored([*launcher("openmpi", 1), PYTHON, TESTS / "mpi/spin.py"])
+    run = lab.monitored([*launcher("openmpi", 1), PYTHON, TESTS / "mpi/spin.py", fewer(3_000_000)])
     least, most = re.search(r"efficiency is from (\S+) to (\S+)\.", box_text(run)).groups()
     time, region = run.report["time"], run.region()
     assert float(least) == pytest.approx(region["efficiency"]["parallel"], abs=0.006)

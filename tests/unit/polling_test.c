@@ -97,6 +97,21 @@ static void a_spin_is_all_waiting_and_mostly_untimed(void **state)
     assert_int_equal(t.lane->gaps.work + t.lane->gaps.unclear, 0);
 }
 
+/* There, no part of the wrappers' code overlaps with the program's. */
+static void on_a_slow_core_a_spin_is_still_waiting_and_work_is_still_found(void **state)
+{
+    enum { EMPTY = 120, WORK = 500 };
+
+    for (uint64_t work = 0; work <= WORK; work += WORK) {
+        start(*state);
+        t.config = pm_poll_config(1, EMPTY);
+        t.config.read_usage = made_up_usage;
+        poll(MANY, EMPTY + SPIN + work);
+        assert_useful_share((double)work / (double)(work + EMPTY + SPIN + POLL),
+                            work ? 0.11 : 0.001);
+    }
+}
+
 static void work_between_polls_is_useful_whatever_its_length(void **state)
 {
     for (uint64_t work = 50; work < 10 * MS; work *= 3) {
@@ -260,6 +275,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         page_test(a_spin_is_all_waiting_and_mostly_untimed),
+        page_test(on_a_slow_core_a_spin_is_still_waiting_and_work_is_still_found),
         page_test(work_between_polls_is_useful_whatever_its_length),
         page_test(work_in_every_nth_gap_is_found_by_sampling),
         page_test(one_piece_of_work_in_each_short_series_is_found),

@@ -19,11 +19,16 @@ enum {
 
 struct pm_poll_config pm_poll_config(double ns_per_tick, uint64_t empty_gap)
 {
+    /* On a slow core, or with a slow clock, the limits grow so that an empty gap is never work. */
+    double empty_ns = (double)empty_gap * ns_per_tick;
+    double slowness = empty_ns > WORK_NS ? empty_ns / WORK_NS : 1;
+
     /* A tick more, because a coarse counter can step within the shortest gap. */
     return (struct pm_poll_config){
-        .spin = (uint64_t)(SPIN_NS / ns_per_tick) + 1,
-        .work = (uint64_t)(WORK_NS / ns_per_tick) + 1,
-        .interpreter = (uint64_t)(INTERPRETER_NS / ns_per_tick),
+        .spin = (uint64_t)(slowness * SPIN_NS / ns_per_tick) + 1,
+        .work = (uint64_t)(slowness * WORK_NS / ns_per_tick) + 1,
+        .interpreter = (uint64_t)(slowness * INTERPRETER_NS / ns_per_tick),
+        .slowness = slowness,
         .outlier = (uint64_t)(OUTLIER_NS / ns_per_tick),
         .interrupt = (uint64_t)(INTERRUPT_NS / ns_per_tick),
         .usage_period = (uint64_t)(USAGE_PERIOD_NS / ns_per_tick),
@@ -58,7 +63,7 @@ static bool was_preempted(struct pm_polling *p, const struct pm_poll_config *con
 static struct pm_gap classify(struct pm_polling *p, const struct pm_poll_config *config,
                               uint64_t gap, bool interpreted)
 {
-    double ns = (double)(int64_t)gap * config->ns_per_tick;
+    double ns = (double)(int64_t)gap * config->ns_per_tick / config->slowness;
 
     p->mean_gap_ns += ((ns < 2 * WORK_NS ? ns : 2 * WORK_NS) - p->mean_gap_ns) / GAPS_IN_MEAN;
     if (interpreted ? gap > config->interpreter

@@ -21,6 +21,7 @@ struct pm_poll_config {
     uint64_t spin, work, interpreter, outlier, interrupt, usage_period;
     uint64_t own_share; /* of a gap, which the wrappers take */
     double ns_per_tick;
+    double slowness; /* the factor by which the first three limits have grown; at least 1 */
     bool time_every_poll;
     struct pm_cpu_usage (*read_usage)(void);
 };
