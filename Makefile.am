@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 BASE_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -Igen
 BASE_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNING_CFLAGS)
 AM_CPPFLAGS = $(BASE_CPPFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS) $(LIBDW_CFLAGS) $(HWLOC_CFLAGS) \
-	$(OTF2_CFLAGS) $(CURL_CFLAGS) $(MUNGE_CFLAGS) $(PORTAL_CFLAGS) $(SLURM_CFLAGS)
+	$(OTF2_CFLAGS) $(CURL_CFLAGS) $(MUNGE_CFLAGS) $(PORTAL_CFLAGS) $(SLURM_CFLAGS) $(NVML_CFLAGS)
 AM_CFLAGS = $(BASE_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 MODULE_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
@@ -36,9 +36,9 @@ UNINSTALL_HOOKS =
 noinst_LIBRARIES =
 LDADD = \
 	libdoctor.a libtop.a libdelivery.a libview.a libtrace.a libstacks.a libanalysis.a libreport.a \
-	libsymbols.a libbase.a libprofile.la libmodel.la \
+	libsymbols.a libgpu.a libbase.a libprofile.la libmodel.la \
 	$(RPATH_LDFLAGS) $(CURL_LIBS) $(MUNGE_LIBS) $(OTF2_LIBS) $(HWLOC_LIBS) $(METIS_LIBS) \
-	$(LIBDW_LIBS) $(JANSSON_LIBS) $(INIH_LIBS) $(CMOCKA_LIBS) -lresolv -ldl -lm
+	$(LIBDW_LIBS) $(JANSSON_LIBS) $(INIH_LIBS) $(CMOCKA_LIBS) -lresolv -ldl -lpthread -lm
 
 include lib/glibc/local.mk
 include lib/model/local.mk
@@ -51,6 +51,7 @@ include lib/trace/local.mk
 include api/local.mk
 include reporter/base/local.mk
 include reporter/symbols/local.mk
+include reporter/gpu/local.mk
 include reporter/report/local.mk
 include reporter/analysis/local.mk
 include reporter/profile/local.mk

@@ -49,3 +49,10 @@ conda_package() {
     fi
     echo "$folder"
 }
+
+# The folder of NVIDIA's nvml.h.
+nvml_include() {
+    local prefix
+
+    prefix=$(conda_package cuda-nvml-dev) && echo "$prefix"/targets/*/include
+}

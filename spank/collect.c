@@ -8,6 +8,7 @@
  *   ask       complete it from the controller; the standard input may be a gatherer's control
  *   watch     detach, and do the same with snapshots until the standard input is closed
  *   gather    start the batch step's gatherer, with the standard input as its control socket
+ *   gpus      detach, and sample the job's GPUs while it has steps here
  *   describe  see to it that the job has a record
  *   clean     empty the user's folder
  *
@@ -30,6 +31,7 @@
 #include "reporter/delivery/gather/control.h"
 #include "reporter/delivery/spool/spool.h"
 #include "spank/cgroup.h"
+#include "spank/gpu_sampler.h"
 #include "spank/node_record.h"
 
 /* Longer than the PM_ORPHAN_SECONDS for which a killed run waits for its other nodes. */
@@ -258,6 +260,10 @@ static int act(const char *action, struct pm_handover *handover, struct pm_error
         return may_detach ? watch(handover, error) : -1;
     if (strcmp(action, "gather") == 0)
         return may_detach ? gather(handover, error) : -1;
+    if (strcmp(action, "gpus") == 0)
+        return may_detach && with_job_record(false, handover, error) == 0
+                   ? pm_gpu_sampler_run(handover, error)
+                   : -1;
     if (strcmp(action, "step") != 0 && strcmp(action, "job") != 0)
         return pm_fail(error, "there is no action \"%s\"", action);
     if (!may_detach)

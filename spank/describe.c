@@ -1,11 +1,15 @@
 /* popmeter-describe JOB: prints what Slurm has allocated to a job and how that stands, as the keys
  *     "job" and "slurm" of a node's record.
  * popmeter-describe JOB UID RECORD: writes the plugin's record of a job whose prolog has not.
+ * popmeter-describe --gres NODE: prints what gres.conf says of a node's GPUs.
  *
- * It asks Slurm's controller, once. It is a program of its own so that nothing else depends on
- * libslurm, and so that a controller that does not answer holds nothing but this process. */
+ * The first two ask Slurm's controller, once. It is a program of its own so that nothing else
+ * depends on libslurm, and so that a controller that does not answer holds nothing but this
+ * process. */
 #define SLURM_BACKWARD_COMPAT /* since 26.05, for slurm_load_job with a job's number */
 #include <envz.h>
+#include <libgen.h>
+#include <limits.h>
 #include <math.h>
 #include <pwd.h>
 #include <slurm/slurm.h>
@@ -18,6 +22,7 @@
 #include "reporter/base/seconds.h"
 #include "reporter/base/values.h"
 #include "reporter/delivery/job/record.h"
+#include "spank/gres.h"
 
 enum { CONTROLLER_SECONDS = 3 };
 enum { UNLIMITED_MINUTES = 365 * 24 * 60 }; /* which backfill gives a job that has no limit */
@@ -48,8 +53,27 @@ static bool is_requeued(const job_info_t *job)
     return (job->job_state & JOB_STATE_BASE) == JOB_PENDING && job->restart_cnt > 0;
 }
 
+/* Without the prolog's word for it, the node's name is taken to be its short host name. */
+static void add_gpus(const job_info_t *job)
+{
+    char node[HOST_NAME_MAX + 1] = "";
+    __auto_type nodes = slurm_hostlist_create(job->nodes);
+
+    gethostname(node, sizeof node);
+    node[strcspn(node, ".")] = '\0';
+    uint32_t place = nodes ? (uint32_t)slurm_hostlist_find(nodes, node) : NO_VAL;
+    char *indexes =
+        place < job->gres_detail_cnt ? pm_gres_gpu_indexes(job->gres_detail_str[place]) : NULL;
+
+    add_text("SLURMD_NODENAME", node);
+    add_text(PM_RECORD_GPUS, indexes);
+    free(indexes);
+    slurm_hostlist_destroy(nodes);
+}
+
 static void add_job(const job_info_t *job)
 {
+    add_gpus(job);
     add_text("SLURM_JOB_ACCOUNT", job->account);
     add_text("SLURM_JOB_PARTITION", job->partition);
     add_number("SLURM_JOB_RESTART_COUNT", job->restart_cnt - is_requeued(job));
@@ -60,10 +84,11 @@ static void add_job(const job_info_t *job)
 }
 
 /* The answer also has the other tasks of an array, or components of a heterogeneous job. */
-static const job_info_t *ask_controller(uint32_t id, job_info_msg_t **jobs, struct pm_error *error)
+static const job_info_t *ask_controller(uint32_t id, uint16_t detail, job_info_msg_t **jobs,
+                                        struct pm_error *error)
 {
     alarm(CONTROLLER_SECONDS);
-    bool answered = slurm_load_job(jobs, id, SHOW_ALL) == SLURM_SUCCESS;
+    bool answered = slurm_load_job(jobs, id, SHOW_ALL | detail) == SLURM_SUCCESS;
     alarm(0);
     for (uint32_t i = 0; answered && i < (*jobs)->record_count; i++)
         if ((*jobs)->job_array[i].job_id == id)
@@ -84,7 +109,7 @@ static int write_record(uint32_t id, const char *uid, const char *path, struct p
     /* Written first, since this much is enough for a report if the controller never answers. */
     if (pm_file_replace(path, record, record_size, 0644, error) < 0)
         return -1;
-    const job_info_t *job = ask_controller(id, &jobs, error);
+    const job_info_t *job = ask_controller(id, SHOW_DETAIL, &jobs, error);
     if (!job)
         return -1;
     add_job(job);
@@ -136,7 +161,7 @@ static void set_times(json_t *slurm, const job_info_t *job)
 /* For a heterogeneous job: the sums, and the largest request of memory. */
 static void set_sizes(json_t *slurm, const job_info_msg_t *jobs, const job_info_t *first)
 {
-    double cpus = 0, nodes = 0, memory = NAN, components = 0;
+    double cpus = 0, nodes = 0, memory = NAN, components = 0, gpus = 0, shares = 0;
 
     for (const job_info_t *job = jobs->job_array; job < jobs->job_array + jobs->record_count;
          job++) {
@@ -150,6 +175,8 @@ static void set_sizes(json_t *slurm, const job_info_msg_t *jobs, const job_info_
         cpus += own_cpus;
         nodes += own_nodes;
         components++;
+        gpus += pm_gres_count(job->gres_total, "gpu");
+        shares += pm_gres_count(job->gres_total, "shard") + pm_gres_count(job->gres_total, "mps");
         if (mib > 0 && job->pn_min_memory != NO_VAL64)
             memory = fmax(memory, mib * (1 << 20));
     }
@@ -157,6 +184,10 @@ static void set_sizes(json_t *slurm, const job_info_msg_t *jobs, const job_info_
                            json_pack("{so so so so}", "cpus", pm_json_count(cpus), "nodes",
                                      pm_json_count(nodes), "components", pm_json_count(components),
                                      "memory_bytes", pm_json_count(memory)));
+    if (gpus > 0)
+        pm_json_set(slurm, "gpus", pm_json_count(gpus));
+    if (shares > 0)
+        pm_json_set(slurm, "shares_gpus", json_true());
 }
 
 static json_t *text_of(const char *text)
@@ -178,15 +209,26 @@ static json_t *identity_of(const job_info_t *job)
                      is_task ? json_sprintf("%u", job->array_task_id) : json_null());
 }
 
+/* Takes over `value`. */
+static int print(json_t *value, struct pm_error *error)
+{
+    int status = json_dumpf(value, stdout, JSON_COMPACT) < 0 || fflush(stdout) != 0
+                     ? pm_fail(error, "cannot write: %m")
+                     : 0;
+
+    json_decref(value);
+    return status;
+}
+
 static int print_job(uint32_t id, struct pm_error *error)
 {
     job_info_msg_t *jobs;
-    const job_info_t *job = ask_controller(id, &jobs, error);
+    const job_info_t *job = ask_controller(id, 0, &jobs, error);
 
     if (!job)
         return -1;
     if (job->het_job_id && job->het_job_id != id) /* the first component speaks for all */
-        return puts("{}") < 0 || fflush(stdout) != 0 ? pm_fail(error, "cannot write: %m") : 0;
+        return print(json_object(), error);
     bool has_code = (job->job_state & JOB_STATE_BASE) > JOB_SUSPENDED && job->exit_code != NO_VAL;
     json_t *slurm = json_pack(
         "{ss? so sb sb so}", "state", state_of(job), "exit_code",
@@ -196,26 +238,32 @@ static int print_job(uint32_t id, struct pm_error *error)
 
     set_sizes(slurm, jobs, job);
     set_times(slurm, job);
-    json_t *described = json_pack("{so so}", "job", identity_of(job), "slurm", slurm);
-    int status = json_dumpf(described, stdout, JSON_COMPACT) < 0 || fflush(stdout) != 0
-                     ? pm_fail(error, "cannot write: %m")
-                     : 0;
-    json_decref(described);
-    return status;
+    return print(json_pack("{so so}", "job", identity_of(job), "slurm", slurm), error);
+}
+
+/* gres.conf lies beside slurm.conf, also in the cache of a configless node. */
+static int print_gres(const char *node, struct pm_error *error)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s", slurm_conf.slurm_conf ? slurm_conf.slurm_conf : "");
+    return print(pm_gres_conf_read(dirname(path), node), error);
 }
 
 int main(int argc, char **argv)
 {
     struct pm_error error;
 
-    if (argc != 2 && argc != 4) {
+    if (argc < 2 || argc > 4 || (argc == 3) != (strcmp(argv[1], "--gres") == 0)) {
         pm_warn("popmeter-describe is for the Slurm plugin and `popmeter job` to run");
         return 2;
     }
     uint32_t id = strtoul(argv[1], NULL, 10);
 
     slurm_init(NULL);
-    int status = argc == 2 ? print_job(id, &error) : write_record(id, argv[2], argv[3], &error);
+    int status = argc == 2   ? print_job(id, &error)
+                 : argc == 3 ? print_gres(argv[2], &error)
+                             : write_record(id, argv[2], argv[3], &error);
     if (status < 0)
         pm_warn("%s", error.text);
     _exit(status < 0); /* libslurm has no way to free what slurm_init has made in all releases */

@@ -17,9 +17,11 @@
  * credential, so they are true, cost no call to the controller, and have the restart count from
  * before a requeue. */
 static const char *const trusted[] = {
-    "SLURM_CLUSTER_NAME",  "SLURM_JOB_ID",        "SLURM_HET_JOB_ID",
-    "SLURM_JOB_USER",      "SLURM_JOB_ACCOUNT",   "SLURM_JOB_RESTART_COUNT",
-    "SLURM_JOB_PARTITION", "SLURM_JOB_NUM_NODES", "SLURM_JOB_CPUS_PER_NODE",
+    "SLURM_CLUSTER_NAME",   "SLURM_JOB_ID",        "SLURM_HET_JOB_ID",
+    "SLURM_JOB_USER",       "SLURM_JOB_ACCOUNT",   "SLURM_JOB_RESTART_COUNT",
+    "SLURM_JOB_PARTITION",  "SLURM_JOB_NUM_NODES", "SLURM_JOB_CPUS_PER_NODE",
+    "SLURMD_NODENAME",      PM_RECORD_GPUS,        "CUDA_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
 };
 
 static void name_step(struct pm_job *job, spank_t spank)
@@ -145,7 +147,7 @@ int pm_job_record_prolog(const struct pm_job *job, struct pm_error *error)
     return status;
 }
 
-static bool read_job_record(const struct pm_job *job, struct pm_record *record)
+bool pm_job_read_record(const struct pm_job *job, struct pm_record *record)
 {
     char path[PATH_MAX];
     struct pm_error ignored;
@@ -159,7 +161,7 @@ bool pm_job_has_epilog(const struct pm_job *job)
 {
     struct pm_record record;
 
-    return read_job_record(job, &record) && !pm_record_text(&record, PM_RECORD_WITHOUT_PROLOG);
+    return pm_job_read_record(job, &record) && !pm_record_text(&record, PM_RECORD_WITHOUT_PROLOG);
 }
 
 void pm_lock(int fd)
@@ -265,7 +267,7 @@ bool pm_job_user_is_included(const struct pm_job *job)
 
     if (!included && !excluded)
         return true;
-    if (read_job_record(job, &record))
+    if (pm_job_read_record(job, &record))
         return lists_allow(included, excluded, pm_record_text(&record, "SLURM_JOB_USER"));
     getpwuid_r(job->uid, &entry, record.bytes, sizeof record.bytes, &user);
     return lists_allow(included, excluded, user ? user->pw_name : NULL);
@@ -279,10 +281,10 @@ int pm_job_partition_is_included(const struct pm_job *job, struct pm_error *erro
 
     if (!included && !excluded)
         return 1;
-    if (!read_job_record(job, &record) && pm_helper_run(job, "describe", -1, error) < 0)
+    if (!pm_job_read_record(job, &record) && pm_helper_run(job, "describe", -1, error) < 0)
         return -1;
     const char *partition =
-        read_job_record(job, &record) ? pm_record_text(&record, "SLURM_JOB_PARTITION") : NULL;
+        pm_job_read_record(job, &record) ? pm_record_text(&record, "SLURM_JOB_PARTITION") : NULL;
     if (!partition)
         return pm_fail(error, "Slurm does not say which partition the job is in");
     return lists_allow(included, excluded, partition);

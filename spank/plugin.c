@@ -126,6 +126,8 @@ static int begin_step(struct pm_job *job, spank_t spank, enum pm_choice choice,
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &step.tasks);
     if (monitored && begin_monitoring(job, spank, error) < 0)
         log_and_continue(error);
+    if (pm_gpus_start(job, spank, error) < 0)
+        log_and_continue(error);
     if (pm_meter_start(job, spank, kind, error) < 0)
         log_and_continue(error);
     return pm_watcher_start(error);
@@ -144,9 +146,11 @@ static void begin_extern_step(spank_t spank, int count, char **arguments)
         return;
     spank_get_item(spank, S_JOB_NODEID, &node);
     step.on_first_node = node == 0;
-    if (job->config->slurm.default_on && enter_if_included(job, &ignored) == 1 &&
-        pm_meter_start(job, spank, PM_STEP_OTHER, &ignored) == 0)
-        pm_watcher_start(&ignored);
+    if (job->config->slurm.default_on && enter_if_included(job, &ignored) == 1) {
+        pm_gpus_start(job, spank, &ignored);
+        if (pm_meter_start(job, spank, PM_STEP_OTHER, &ignored) == 0)
+            pm_watcher_start(&ignored);
+    }
     if (job->presence < 0 && !pm_job_has_epilog(job))
         pm_job_enter(job, &ignored);
 }

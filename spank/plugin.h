@@ -60,6 +60,9 @@ void pm_job_close(struct pm_job *job);
 /* In the prolog: makes the folder, with the job's record. */
 int pm_job_record_prolog(const struct pm_job *job, struct pm_error *error);
 
+/* That record, or the one that popmeter-describe has written in its place. */
+bool pm_job_read_record(const struct pm_job *job, struct pm_record *record);
+
 /* Whether the prolog has run here, so that the epilog will. */
 bool pm_job_has_epilog(const struct pm_job *job);
 
@@ -133,12 +136,16 @@ int pm_meter_start(const struct pm_job *job, spank_t spank, enum pm_step_kind ki
  * as wait(2) gives it. */
 const struct pm_node_usage *pm_meter_stop(int status);
 
+/* gpus.c: sees to it that a job which has GPUs here has their sampler. Before pm_meter_start, which
+ * would count the helper's CPU time. */
+int pm_gpus_start(const struct pm_job *job, spank_t spank, struct pm_error *error);
+
 /* suspension.c: the step's log of suspensions */
 
 int pm_suspensions_start(const struct pm_job *job, struct pm_error *error);
 void pm_suspensions_stop(void);
 
-/* watcher.c: a thread that looks after those two, once they have started */
+/* watcher.c: a thread that looks after the meter and the suspensions, once they have started */
 
 /* It must be stopped before them, and before the plugin is unloaded, also after a failure. */
 int pm_watcher_start(struct pm_error *error);

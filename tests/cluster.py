@@ -6,6 +6,7 @@ import re
 import secrets
 import shutil
 import signal
+import stat
 import subprocess
 import tempfile
 import warnings
@@ -201,11 +202,11 @@ def stop(child):
 
 
 @contextmanager
-def running_cluster(prefix, plugin=True, slurm_conf="", node="CPUs=4"):
+def running_cluster(prefix, plugin=True, slurm_conf="", node="CPUs=4", gpus=0):
     """Gives a Cluster whose portal is not started.
 
     `slurm_conf` holds more lines for Slurm, in which {folder} stands for the cluster's. `node`
-    describes the CPUs of each node.
+    describes the CPUs of each node, and gres.conf gives each that many `gpus`, as made-up files.
     """
     mask = os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="popmeter-", dir="/tmp") as name:
@@ -214,6 +215,10 @@ def running_cluster(prefix, plugin=True, slurm_conf="", node="CPUs=4"):
         cluster = Cluster(folder, prefix, plugin)
         (folder / "slurm.extra").write_text(slurm_conf.replace("{folder}", name))
         (folder / "slurm.node").write_text(node)
+        for minor in range(gpus):
+            os.mknod(folder / f"nvidia{minor}", stat.S_IFCHR, os.makedev(195, minor))
+        if gpus:
+            (folder / "gres.conf").write_text(f"Name=gpu File={folder}/nvidia[0-{gpus - 1}]\n")
         keepalive = os.pipe()
         try:
             subprocess.run([SCRIPT, "up", folder], stdin=keepalive[0], check=True)

@@ -2,7 +2,7 @@
 if HAVE_CMOCKA
 check_PROGRAMS += \
 	tests/unit/config_test tests/unit/demangle_test tests/unit/profile_test tests/unit/summary_test \
-	tests/unit/activity_test tests/unit/suspension_test tests/unit/usage_test
+	tests/unit/activity_test tests/unit/suspension_test tests/unit/usage_test tests/unit/gpu_test
 endif
 
 EXTRA_PROGRAMS += tests/bench/scale tests/gather/nodes tests/report/split_run

@@ -49,7 +49,8 @@ enum { RULES = sizeof rules / sizeof *rules };
 
 const char *pm_advice_label(const char *name)
 {
-    static const char *const of_jobs[][2] = {{"outside_runs", "Time outside the runs"},
+    static const char *const of_jobs[][2] = {{"idle_gpu", "Idle GPUs"},
+                                             {"outside_runs", "Time outside the runs"},
                                              {"short_steps", "Many short steps"},
                                              {"memory_request", "The memory asked for"},
                                              {"time_request", "The time limit asked for"}};
@@ -177,6 +178,15 @@ void pm_advice_insert(json_t *advice, json_t *entry)
     json_array_insert_new(advice, at, entry);
 }
 
+/* Beside GPUs, these two find cores that may only be waiting for them. */
+static bool is_shown(const struct rule *rule, const json_t *report,
+                     const struct pm_config_advice *site)
+{
+    bool may_be_gpus = rule->apply == pm_rule_blocked || rule->apply == pm_rule_openmp_serial;
+
+    return (!site || site->enabled) && !(may_be_gpus && pm_json_is_true(report, "job.has_gpus"));
+}
+
 json_t *pm_advice_of(const json_t *report, const struct pm_config *config)
 {
     struct pm_advice_run run = run_of(report);
@@ -187,9 +197,9 @@ json_t *pm_advice_of(const json_t *report, const struct pm_config *config)
         const struct pm_config_advice *site = pm_config_advice(config, rule->name);
         struct pm_finding finding = {.share = NAN, .metric = -1};
 
-        /* A rule that the site has turned off still takes its share, or another would get it. */
+        /* A rule that is not shown still takes its share, or another would get it. */
         rule->apply(&run, &finding);
-        if (finding.title && (!site || site->enabled))
+        if (finding.title && is_shown(rule, report, site))
             pm_advice_insert(advice,
                              pm_advice_entry(rule->name, &finding, site,
                                              pm_json_number(report, "core_hours") * finding.share));

@@ -31,9 +31,12 @@ double pm_report_threads_busy(const json_t *report)
     return fmax(fmax(threads, listed), round(pm_report_cores_busy(report)));
 }
 
+/* A job gets cores with its GPUs, whether or not it needs them. */
 static const json_t *idle_cores(const json_t *report)
 {
-    return pm_json_text(report, "job.id") ? pm_placement_finding(report, "idle_cores") : NULL;
+    return pm_json_text(report, "job.id") && !pm_json_is_true(report, "job.has_gpus")
+               ? pm_placement_finding(report, "idle_cores")
+               : NULL;
 }
 
 double pm_report_idle_share(const json_t *report)

@@ -37,8 +37,13 @@ void pm_array_account_add(struct pm_array_account *array, const json_t *task);
 json_t *pm_array_account_finish(struct pm_array_account *array, const json_t *job,
                                 const struct pm_config *config);
 
-/* What the views show of either: "classes", rows with a key, a label, the hours and their share;
- * "facts", pairs of a label and a text; and "notes", sentences. */
+/* The same for a command outside Slurm, which has only the keys of the GPUs. `node` is as in a
+ * record, with its "gpus". */
+json_t *pm_command_account(const json_t *node, double started_unix_s, double elapsed,
+                           const struct pm_config *config);
+
+/* What the views show of these: "classes" and "gpu_classes", rows with a key, a label, the hours
+ * and their share; "facts", pairs of a label and a text; and "notes", sentences. */
 json_t *pm_job_view(const json_t *account);
 
 #endif

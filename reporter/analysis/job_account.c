@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "reporter/analysis/job_gpus.h"
 #include "reporter/analysis/job_parts.h"
 #include "reporter/analysis/words.h"
 #include "reporter/base/json.h"
@@ -370,11 +371,17 @@ static void advise(json_t *result, struct pm_job_account *account, const struct 
                                      job->elapsed, pm_json_number(job->slurm, "time_limit_s"),
                                      job->nodes.peak_memory_bytes,
                                      pm_json_number(job->slurm, "memory_bytes")};
+    struct pm_job_gpus gpus = {0};
 
-    if (!good && job->slurm && !pm_json_text_is(result, "status", "partial"))
+    if (job->slurm)
+        gpus = pm_job_set_gpus(result, account->nodes, config);
+    /* Cores may stand idle beside a GPU that they feed. What its runs lose may be why it waits. */
+    bool feeds_gpus = gpus.unused.gpus < gpus.count;
+    if (!good && !feeds_gpus && job->slurm && !pm_json_text_is(result, "status", "partial"))
         pm_advise_on_idle_hours(job, config, advice, sbatch);
-    if (!good)
+    if (!good && !pm_json_text_is(result, "gpu_band", "good"))
         pm_findings_drain(account->findings, scale, pm_json_number(result, "core_hours"), advice);
+    pm_advise_on_gpus(result, &gpus, config, advice, sbatch);
     pm_json_truncate(advice, FINDINGS_MAX);
     pm_advise_on_request(&request, config, advice, sbatch);
     /* What a running or a failed job has used so far says little about what it needs. */

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "reporter/analysis/job_gpus.h"
 #include "reporter/analysis/job_parts.h"
 #include "reporter/analysis/median.h"
 #include "reporter/base/json.h"
@@ -14,6 +15,12 @@ struct pm_array_account {
     json_t *tasks, *states, *findings;
     bool runs_only, running;
     double run_count;
+    struct {
+        struct pm_gpu_hours hours;
+        json_t *reason, *worst; /* `worst` is the task with the costliest idle_gpu, or NULL */
+        double blamed_hours;    /* of that finding in all tasks */
+        bool any;
+    } gpus;
 };
 
 struct pm_array_account *pm_array_account_create(void)
@@ -21,11 +28,13 @@ struct pm_array_account *pm_array_account_create(void)
     struct pm_array_account *array = malloc(sizeof *array);
 
     if (array)
-        *array = (struct pm_array_account){.request = {true, 0, NAN, NAN, NAN},
-                                           .tasks = json_array(),
-                                           .states = json_object(),
-                                           .findings = json_object(),
-                                           .runs_only = true};
+        *array =
+            (struct pm_array_account){.request = {true, 0, NAN, NAN, NAN},
+                                      .tasks = json_array(),
+                                      .states = json_object(),
+                                      .findings = json_object(),
+                                      .runs_only = true,
+                                      .gpus.hours = {.energy_j = NAN, .peak_memory_bytes = NAN}};
     return array;
 }
 
@@ -39,10 +48,55 @@ static void add_request(struct pm_job_request *request, const json_t *task)
     request->memory_limit = fmin(request->memory_limit, pm_json_number(task, "slurm.memory_bytes"));
 }
 
+static const json_t *first_finding(const json_t *task)
+{
+    return json_array_get(json_object_get(task, "advice"), 0);
+}
+
+static void add_gpus(struct pm_array_account *array, const json_t *task)
+{
+    struct pm_gpu_hours *hours = &array->gpus.hours;
+    double blamed = pm_json_number_or(first_finding(task), "gpu_hours", 0);
+
+    array->gpus.any = true;
+    hours->used += PM_HOUR * pm_json_number_or(task, "gpu_hours_used", 0);
+    hours->lost += PM_HOUR * pm_json_number_or(task, "gpu_hours_lost", 0);
+    hours->unmeasured += PM_HOUR * pm_json_number_or(task, "gpu_hours_not_measured", 0);
+    if (pm_json_number(task, "gpu_energy_j") >= 0)
+        hours->energy_j = fmax(0, hours->energy_j) + pm_json_number(task, "gpu_energy_j");
+    hours->peak_memory_bytes =
+        fmax(hours->peak_memory_bytes, pm_json_number(task, "gpu_peak_memory_bytes"));
+    if (!hours->reason && pm_json_text(task, "gpus_not_measured_because")) {
+        array->gpus.reason = json_incref(json_object_get(task, "gpus_not_measured_because"));
+        hours->reason = json_string_value(array->gpus.reason);
+    }
+    array->gpus.blamed_hours += blamed;
+    if (blamed > pm_json_number_or(first_finding(array->gpus.worst), "gpu_hours", 0)) {
+        json_decref(array->gpus.worst);
+        array->gpus.worst = json_incref((json_t *)task);
+    }
+}
+
+static void advise_on_gpus(const struct pm_array_account *array, json_t *advice)
+{
+    const json_t *worst = array->gpus.worst;
+    json_t *finding = json_copy((json_t *)first_finding(worst));
+
+    if (!finding)
+        return;
+    pm_json_set(finding, "evidence",
+                json_sprintf("In task %s: %s", pm_json_text_or(worst, "job.array_task", "?"),
+                             pm_json_text_or(finding, "evidence", "")));
+    pm_json_set(finding, "gpu_hours", pm_json_real(array->gpus.blamed_hours));
+    json_array_insert_new(advice, 0, finding);
+}
+
 static json_t *row_of(const json_t *task, const char *state)
 {
-    static const char *const keys[] = {"job",       "elapsed_s",         "efficiency",     "band",
-                                       "main_loss", "peak_memory_bytes", "core_hours_lost"};
+    static const char *const keys[] = {
+        "job",       "elapsed_s",         "efficiency",      "band",
+        "main_loss", "peak_memory_bytes", "core_hours_lost", "gpu_efficiency",
+        "gpu_band",  "gpu_hours_lost"};
     json_t *row = json_pack("{ss}", "state", state);
 
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
@@ -65,6 +119,8 @@ void pm_array_account_add(struct pm_array_account *array, const json_t *task)
     array->runs_only &= pm_json_is_true(task, "runs_only");
     array->running |= pm_json_text_is(task, "status", "running");
     add_request(&array->request, task);
+    if (pm_job_has_gpus(task))
+        add_gpus(array, task);
     for (size_t i = 0; i < json_array_size(advice); i++)
         pm_findings_pool(
             array->findings, json_array_get(advice, i),
@@ -101,6 +157,11 @@ static int most_lost_first(const void *a, const void *b)
     return pm_json_compare_down(a, b, "core_hours_lost", "job.id");
 }
 
+static int most_gpu_hours_lost_first(const void *a, const void *b)
+{
+    return pm_json_compare_down(a, b, "gpu_hours_lost", "job.id");
+}
+
 static json_t *describe_tasks(struct pm_array_account *array)
 {
     json_t *tasks =
@@ -109,7 +170,7 @@ static json_t *describe_tasks(struct pm_array_account *array)
                   "elapsed_s", spread_of(array->tasks, "elapsed_s"), "peak_memory_bytes",
                   spread_of(array->tasks, "peak_memory_bytes"), "worst", array->tasks);
 
-    pm_json_sort(array->tasks, most_lost_first);
+    pm_json_sort(array->tasks, array->gpus.any ? most_gpu_hours_lost_first : most_lost_first);
     pm_json_truncate(array->tasks, WORST_TASKS);
     return tasks;
 }
@@ -124,8 +185,15 @@ json_t *pm_array_account_finish(struct pm_array_account *array, const json_t *jo
                                "tasks", describe_tasks(array), "advice", advice, "sbatch", sbatch);
 
     if (result) {
-        if (!pm_job_set_hours(result, &array->hours, config))
-            pm_findings_drain(array->findings, 1, pm_json_number(result, "core_hours"), advice);
+        bool good = pm_job_set_hours(result, &array->hours, config);
+
+        if (array->gpus.any)
+            pm_job_set_gpu_hours(result, &array->gpus.hours, config);
+        if (!pm_json_text_is(result, "gpu_band", "good")) {
+            if (!good)
+                pm_findings_drain(array->findings, 1, pm_json_number(result, "core_hours"), advice);
+            advise_on_gpus(array, advice);
+        }
         pm_json_truncate(advice, FINDINGS_MAX);
         pm_advise_on_request(&array->request, config, advice, sbatch);
         pm_job_set_verdict(result, config);
@@ -135,6 +203,8 @@ json_t *pm_array_account_finish(struct pm_array_account *array, const json_t *jo
     json_decref(array->tasks);
     json_decref(array->states);
     json_decref(array->findings);
+    json_decref(array->gpus.reason);
+    json_decref(array->gpus.worst);
     free(array);
     return result;
 }

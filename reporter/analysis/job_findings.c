@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "reporter/analysis/analysis.h"
+#include "reporter/analysis/job_gpus.h"
 #include "reporter/analysis/job_parts.h"
 #include "reporter/analysis/rating.h"
 #include "reporter/base/config.h"
@@ -16,6 +17,20 @@ const struct pm_class_info pm_class_table[PM_CLASSES] = {
     [PM_CLASS_COMMUNICATION] = {"communication", "Communication", "communication"},
     [PM_CLASS_OPENMP] = {"openmp", "Waiting threads", "waiting threads"},
 };
+
+bool pm_job_add_finding(json_t *advice, const struct pm_config *config, const char *rule,
+                        struct pm_finding *finding, double core_seconds)
+{
+    const struct pm_config_advice *site = pm_config_advice(config, rule);
+    bool shown = !site || site->enabled;
+
+    finding->metric = -1;
+    if (shown)
+        pm_advice_insert(advice, pm_advice_entry(rule, finding, site, core_seconds / PM_HOUR));
+    json_decref(finding->evidence);
+    json_decref(finding->next_step);
+    return shown;
+}
 
 void pm_findings_pool(json_t *pool, const json_t *finding, double core_hours, const char *source)
 {
@@ -117,12 +132,35 @@ static json_t *verdict(const json_t *account, const char *band, const char *caus
                         cause ? "; the main loss is " : "", cause ? cause : "");
 }
 
+static const char *gpu_cause(const json_t *account)
+{
+    const json_t *first = json_array_get(json_object_get(account, "advice"), 0);
+
+    return pm_json_text_is(first, "rule", "idle_gpu") ? pm_json_text(first, "cause") : "idle GPUs";
+}
+
+static json_t *gpu_verdict(const json_t *account, const char *band, const char *cause)
+{
+    double percent = round(100 * pm_json_number(account, "gpu_efficiency"));
+
+    if (pm_json_number(account, "elapsed_s") < PM_JOB_SECONDS_MIN)
+        return json_string("Too short to judge the use of the GPUs.");
+    if (!band)
+        return json_sprintf("No verdict: %s GPU-hours were not measured.",
+                            isnan(percent) ? "the" : "most");
+    return json_sprintf("%c%s%s: %.0f%% of the GPU-hours were used%s%s.", toupper(*band), band + 1,
+                        pm_json_text_is(account, "status", "running") ? " so far" : "", percent,
+                        cause ? "; the main loss is " : "", cause ? cause : "");
+}
+
 void pm_job_set_verdict(json_t *account, const struct pm_config *config)
 {
-    const char *band = pm_json_text(account, "band");
-    const char *cause = band && strcmp(band, "good") != 0 ? main_cause(account) : NULL;
+    bool has_gpus = pm_job_has_gpus(account);
+    const char *band = pm_json_text(account, has_gpus ? "gpu_band" : "band"), *cause = NULL;
 
-    pm_json_set(account, "verdict", verdict(account, band, cause));
+    if (band && strcmp(band, "good") != 0)
+        cause = has_gpus ? gpu_cause(account) : main_cause(account);
+    pm_json_set(account, "verdict", (has_gpus ? gpu_verdict : verdict)(account, band, cause));
     pm_json_set(account, "main_loss", cause ? json_pack("{ss}", "cause", cause) : json_null());
     pm_json_set(account, "url", json_null());
     if (config && config->portal.public_url && pm_json_text(account, "job.id"))

@@ -71,6 +71,12 @@ struct pm_job_facts {
 
 /* job_findings.c */
 
+/* Adds a finding of the job's own, and takes over its texts. Returns whether the site shows the
+ * rule.
+ */
+bool pm_job_add_finding(json_t *advice, const struct pm_config *config, const char *rule,
+                        struct pm_finding *finding, double core_seconds);
+
 /* Adds a finding of a run or a task to `pool`, an object. Those of one rule add up their costs, and
  * keep the words of the costliest, which `source` names. */
 void pm_findings_pool(json_t *pool, const json_t *finding, double core_hours, const char *source);

@@ -37,6 +37,29 @@ static json_t *classes_of(const json_t *account)
     return rows;
 }
 
+static json_t *gpu_classes_of(const json_t *account)
+{
+    static const struct {
+        const char *key, *label, *source;
+    } classes[] = {{"used", "GPUs busy", "gpu_hours_used"},
+                   {"lost", "GPUs idle", "gpu_hours_lost"},
+                   {"not_measured", "GPUs not measured", "gpu_hours_not_measured"}};
+    double all = pm_json_number(account, "gpu_hours");
+    bool is_measured = !isnan(pm_json_number(account, "gpu_efficiency"));
+    json_t *rows = json_array();
+
+    for (int i = 0; i < 3 && all > 0; i++) {
+        double hours = pm_json_number(account, classes[i].source);
+
+        if (i < 2 ? is_measured : hours >= VISIBLE_SHARE * all)
+            json_array_append_new(rows,
+                                  json_pack("{ss ss so so}", "key", classes[i].key, "label",
+                                            classes[i].label, "gpu_hours", pm_json_real(hours),
+                                            "share", pm_json_real(hours / all)));
+    }
+    return rows;
+}
+
 static void add_fact(json_t *facts, const char *label, struct pm_phrase text)
 {
     json_array_append_new(facts, json_pack("[ss]", label, text.text));
@@ -77,6 +100,22 @@ static void add_job_facts(json_t *facts, const json_t *account)
     add_fact(facts, "Steps", use_of(PM_AS_COUNT, pm_json_number(account, "steps"), NAN));
 }
 
+static void add_gpu_facts(json_t *facts, const json_t *account)
+{
+    const json_t *first = json_array_get(json_object_get(account, "per_gpu"), 0);
+    double memory = pm_json_number(account, "gpu_peak_memory_bytes");
+    double watt_hours = pm_json_number(account, "gpu_energy_j") / PM_HOUR;
+    bool is_much = watt_hours >= 1000;
+
+    if (!isnan(memory))
+        add_fact(facts, "Memory a GPU",
+                 use_of(PM_AS_BYTES, memory, pm_json_number(first, "memory_total_bytes")));
+    if (!isnan(watt_hours))
+        add_fact(facts, "GPU energy",
+                 pm_text_format("%s %s", pm_text_figure(watt_hours / (is_much ? 1000 : 1)).text,
+                                is_much ? "kWh" : "Wh"));
+}
+
 static void add_spread(json_t *facts, const char *label, enum pm_quantity quantity,
                        const json_t *spread)
 {
@@ -109,6 +148,8 @@ static json_t *notes_of(const json_t *account)
     size_t index;
     double kills = pm_json_number(account, "oom_kills");
     double starts = pm_json_number(account, "other_starts");
+    double unmeasured =
+        pm_json_number(account, "gpu_hours_not_measured") / pm_json_number(account, "gpu_hours");
 
     if (pm_json_is_true(account, "runs_only"))
         json_array_append_new(
@@ -116,6 +157,13 @@ static json_t *notes_of(const json_t *account)
                                    ? "These are the hours of its MPI runs alone, until it ends."
                                    : "Runs only: there is no record of the allocation, so these "
                                      "are the hours of the MPI runs alone."));
+    if (unmeasured >= VISIBLE_SHARE)
+        json_array_append_new(
+            notes,
+            json_sprintf("%s of the GPU-hours were not measured, because %s.",
+                         unmeasured > 1 - VISIBLE_SHARE ? "All" : pm_text_percent(unmeasured).text,
+                         pm_json_text_or(account, "gpus_not_measured_because",
+                                         "of a fault on their nodes")));
     json_array_foreach(json_object_get(account, "unmeasured"), index, row)
     {
         double runs = pm_json_number(row, "runs");
@@ -139,9 +187,9 @@ static json_t *notes_of(const json_t *account)
     return notes;
 }
 
-json_t *pm_job_view(const json_t *account)
+static void add_core_facts(json_t *facts, const json_t *account)
 {
-    json_t *facts = json_array(), *tasks = json_object_get(account, "tasks");
+    json_t *tasks = json_object_get(account, "tasks");
 
     if (tasks)
         add_array_facts(facts, tasks);
@@ -155,6 +203,15 @@ json_t *pm_job_view(const json_t *account)
                  : pm_text_format("none%s", json_array_size(json_object_get(account, "unmeasured"))
                                                 ? " measured"
                                                 : ""));
-    return json_pack("{so so so}", "classes", classes_of(account), "facts", facts, "notes",
-                     notes_of(account));
+}
+
+json_t *pm_job_view(const json_t *account)
+{
+    json_t *facts = json_array();
+
+    if (json_object_get(account, "core_hours"))
+        add_core_facts(facts, account);
+    add_gpu_facts(facts, account);
+    return json_pack("{so so so so}", "classes", classes_of(account), "gpu_classes",
+                     gpu_classes_of(account), "facts", facts, "notes", notes_of(account));
 }

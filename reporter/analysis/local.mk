@@ -15,6 +15,7 @@ libanalysis_a_SOURCES = \
 	reporter/analysis/job.h reporter/analysis/job_account.c reporter/analysis/job_array.c \
 	reporter/analysis/job_digest.c reporter/analysis/job_findings.c \
 	reporter/analysis/job_parts.h reporter/analysis/job_view.c reporter/analysis/rules_job.c \
+	reporter/analysis/job_gpus.c reporter/analysis/job_gpus.h reporter/analysis/rules_gpu.c \
 	reporter/analysis/losses.c reporter/analysis/losses.h reporter/analysis/verdict.c \
 	reporter/analysis/rules_balance.c reporter/analysis/rules_roles.c \
 	reporter/analysis/rules_stalls.c \

@@ -3,7 +3,6 @@
 
 #include "reporter/analysis/job_parts.h"
 #include "reporter/analysis/words.h"
-#include "reporter/base/config.h"
 #include "reporter/base/json.h"
 
 /* This many short steps are a habit, and one takes at most this long to start and end. */
@@ -24,21 +23,6 @@ struct advising {
     const struct pm_config *config;
     json_t *advice, *sbatch;
 };
-
-/* Returns whether the site shows the rule. */
-static bool add(json_t *advice, const struct pm_config *config, const char *rule,
-                struct pm_finding *finding, double core_seconds)
-{
-    const struct pm_config_advice *site = pm_config_advice(config, rule);
-    bool shown = !site || site->enabled;
-
-    finding->metric = -1;
-    if (shown)
-        pm_advice_insert(advice, pm_advice_entry(rule, finding, site, core_seconds / PM_HOUR));
-    json_decref(finding->evidence);
-    json_decref(finding->next_step);
-    return shown;
-}
 
 static bool is_notable(const struct pm_job_facts *job, double core_seconds)
 {
@@ -80,7 +64,7 @@ static double advise_on_short_steps(const struct advising *a, double idle)
                                pm_text_amount(all, by_steps ? "step" : "MPI run").text,
                                PM_SHORT_STEP_SECONDS),
                   json_string("Do more in each: loop inside the program, or inside one srun."));
-    add(a->advice, a->config, "short_steps", &finding, cost);
+    pm_job_add_finding(a->advice, a->config, "short_steps", &finding, cost);
     return cost;
 }
 
@@ -122,7 +106,7 @@ static double advise_on_gaps(const struct advising *a, double idle)
                               : ""),
         json_string("Move copying, set-up and post-processing to a small job of their own, "
                     "joined with sbatch --dependency=afterok:ID."));
-    add(a->advice, a->config, "outside_runs", &finding, idle);
+    pm_job_add_finding(a->advice, a->config, "outside_runs", &finding, idle);
     return idle;
 }
 
@@ -189,7 +173,7 @@ static void advise_on_idle_cores(const struct advising *a, double idle)
                   json_sprintf("On average the job used %.1f of its %s.%s", used / job->elapsed,
                                pm_text_amount(job->cpus, "core").text, idle_nodes(job).text),
                   how_to_fill(job, smaller, shape));
-    if (!add(a->advice, a->config, "idle_cores", &finding, idle) || !smaller)
+    if (!pm_job_add_finding(a->advice, a->config, "idle_cores", &finding, idle) || !smaller)
         return;
     json_array_append_new(a->sbatch, json_sprintf("--nodes=%.0f", shape.nodes));
     json_array_append_new(a->sbatch, json_sprintf("--ntasks=%.0f", shape.tasks));
@@ -236,7 +220,7 @@ static void advise_on_memory(const struct pm_job_request *request, const struct 
                   json_sprintf("Ask for %s, in place of any --mem-per-cpu. The job may start "
                                "sooner.",
                                option.text));
-    if (add(advice, config, "memory_request", &finding, NAN))
+    if (pm_job_add_finding(advice, config, "memory_request", &finding, NAN))
         json_array_append_new(sbatch, json_string(option.text));
 }
 
@@ -256,7 +240,7 @@ static void advise_on_time(const struct pm_job_request *request, const struct pm
                                pm_text_seconds(request->time_limit).text),
                   json_sprintf("Ask for %s. Slurm fits short jobs into gaps, so they start sooner.",
                                option.text));
-    if (add(advice, config, "time_request", &finding, NAN))
+    if (pm_job_add_finding(advice, config, "time_request", &finding, NAN))
         json_array_append_new(sbatch, json_string(option.text));
 }
 

@@ -97,13 +97,27 @@ static json_t *verdict(const json_t *report, const char *band, const char *cause
                         percent, cause ? "; the main loss is " : "", cause ? cause : "");
 }
 
+/* Whether the job has GPUs, and most of the loss is time in which ranks or threads sleep. */
+static bool may_wait_for_gpus(const json_t *report)
+{
+    if (!pm_json_is_true(report, "job.has_gpus"))
+        return false;
+    struct pm_losses losses = pm_losses_of(report);
+    return losses.left[PM_LOSS_SLEEP] + losses.left[PM_LOSS_SERIAL_CODE] >
+           (1 - pm_report_work_share(report)) / 2;
+}
+
 void pm_report_set_verdict(json_t *report)
 {
     const char *band = pm_report_band(report, pm_report_work_share(report));
-    struct main_loss loss =
-        band && strcmp(band, "good") != 0 ? main_loss(report) : (struct main_loss){0};
+    bool has_loss = band && strcmp(band, "good") != 0;
+    bool is_unclear = has_loss && may_wait_for_gpus(report);
+    struct main_loss loss = has_loss && !is_unclear ? main_loss(report) : (struct main_loss){0};
 
-    pm_json_set(report, "verdict", verdict(report, band, loss.cause));
+    pm_json_set(report, "verdict",
+                is_unclear ? json_string("No verdict: the cores may be waiting for GPUs, which "
+                                         "popmeter job judges.")
+                           : verdict(report, band, loss.cause));
     pm_json_set(report, "main_loss",
                 loss.cause ? json_pack("{ss ss?}", "cause", loss.cause, "metric", loss.metric)
                            : json_null());

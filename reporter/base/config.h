@@ -39,6 +39,10 @@ struct pm_config {
         double snapshot_seconds; /* 0: no snapshots */
     } slurm;
     struct {
+        bool enabled;
+        char *nvml_library; /* a path, or a name for the dynamic loader to find */
+    } gpu;
+    struct {
         char *url;        /* base address, as the nodes reach it */
         char *public_url; /* as browsers reach it; `url` unless set */
         char *post_url;   /* where reports are posted, if not to `url`/api/v1/runs */

@@ -26,6 +26,8 @@ const struct pm_setting pm_settings[] = {
     {"slurm", "spool_size", PM_SETTING_BYTES, SITE(slurm.spool_bytes), "256M"},
     {"slurm", "sender_user", PM_SETTING_WORD, SITE(slurm.sender_user), NULL},
     {"slurm", "snapshot_seconds", PM_SETTING_SECONDS, SITE(slurm.snapshot_seconds), "0"},
+    {"gpu", "enabled", PM_SETTING_SWITCH, SITE(gpu.enabled), "on"},
+    {"gpu", "nvml_library", PM_SETTING_WORD, SITE(gpu.nvml_library), "libnvidia-ml.so.1"},
     {"portal", "url", PM_SETTING_BASE_URL, SITE(portal.url), NULL},
     {"portal", "public_url", PM_SETTING_BASE_URL, SITE(portal.public_url), NULL},
     {"portal", "post_url", PM_SETTING_URL, SITE(portal.post_url), NULL},

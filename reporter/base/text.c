@@ -242,6 +242,14 @@ struct pm_phrase pm_text_bar(struct pm_style style, double share, int width)
     return bar;
 }
 
+const char *pm_text_level(struct pm_style style, double share)
+{
+    static const char *const levels[2][8] = {{"_", ".", ":", "-", "=", "+", "*", "#"},
+                                             {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
+
+    return levels[style.unicode][(int)fmin(7, fmax(0, share) * 8)];
+}
+
 const char *pm_text_color(struct pm_style style, const char *word)
 {
     static const char *const colors[][2] = {{"good", "\033[32m"},      {"fair", "\033[33m"},

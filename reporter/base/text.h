@@ -79,6 +79,9 @@ struct pm_word pm_text_amount(double count, const char *noun);
 /* A bar of `width` columns that is filled to `share`. */
 struct pm_phrase pm_text_bar(struct pm_style style, double share, int width);
 
+/* One column that is filled from below to `share`. */
+const char *pm_text_level(struct pm_style style, double share);
+
 /* The escape sequence for a band's word or for "bold", "dim", "reverse" or "alert"; for "", the
  * one that ends them. Empty for NULL, and without color. */
 const char *pm_text_color(struct pm_style style, const char *word);

@@ -3,12 +3,13 @@ popmeter_SOURCES = reporter/commands/popmeter.c
 
 command_PROGRAMS += \
 	popmeter-compare popmeter-doctor popmeter-doctor-library popmeter-finish popmeter-gather \
-	popmeter-job popmeter-report popmeter-run popmeter-top popmeter-trace
+	popmeter-gpus popmeter-job popmeter-report popmeter-run popmeter-top popmeter-trace
 popmeter_compare_SOURCES = reporter/commands/compare.c
 popmeter_doctor_SOURCES = reporter/commands/doctor.c
 popmeter_doctor_library_SOURCES = reporter/commands/doctor_library.c
 popmeter_finish_SOURCES = reporter/commands/finish.c
 popmeter_gather_SOURCES = reporter/commands/gather.c
+popmeter_gpus_SOURCES = reporter/commands/gpus.c
 popmeter_job_SOURCES = reporter/commands/job.c
 popmeter_report_SOURCES = reporter/commands/report.c
 popmeter_top_SOURCES = reporter/commands/top.c

@@ -6,13 +6,16 @@
 #include <string.h>
 
 #include "lib/model/choice.h"
+#include "reporter/base/json.h"
+#include "reporter/delivery/node/command_gpus.h"
 #include "reporter/delivery/node/launch.h"
 #include "reporter/delivery/node/pages.h"
 #include "reporter/delivery/node/supervise.h"
 
 static const char USAGE[] =
     "Usage: popmeter run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
-    "Runs COMMAND and prints the efficiency of each MPI run in it on standard error.\n"
+    "Runs COMMAND and prints the efficiency of each MPI run in it, and the use of\n"
+    "the GPUs that it can see, on standard error.\n"
     "\n"
     "  -o, --output FILE  also write the report as JSON (%j job, %s step, %h host, %p pid)\n"
     "      --profile      sample where the useful time goes\n"
@@ -52,7 +55,6 @@ static char **parse_options(int argc, char **argv)
         fputs(USAGE, stderr);
         exit(2);
     }
-    pm_environment_site_settings();
     pm_environment_path("POPMETER_OUTPUT", output);
     pm_environment_path("POPMETER_TRACE", trace);
     pm_environment_path("POPMETER_PAGE_DIR", NULL);
@@ -63,20 +65,30 @@ int main(int argc, char **argv)
 {
     char **command = parse_options(argc, argv);
     struct pm_supervisor supervisor;
+    struct pm_command_gpus gpus;
     struct pm_error error;
-    bool started, preloaded = pm_environment_preload(&error) == 0;
+    struct pm_config *config = pm_config_load(NULL, &error); /* the report warns of a mistake */
+    bool is_here = pm_switch_is_on(getenv("POPMETER"), true) && !launches_elsewhere(command[0]);
 
+    pm_environment_site_settings(config);
+    pm_supervisor_start(&supervisor);
+    pm_command_gpus_start(&gpus, is_here ? config : NULL);
+    bool started, preloaded = pm_environment_preload(&error) == 0;
     if (!preloaded)
         pm_warn("running without the monitor: %s", error.text);
-    pm_supervisor_start(&supervisor);
     pm_environment_forward();
 
     int status = pm_launch(command, &started);
+    json_t *account = pm_command_gpus_stop(&gpus, command[0], config);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    if (!pm_supervisor_stop(&supervisor) && started && preloaded &&
-        pm_switch_is_on(getenv("POPMETER"), true) && !launches_elsewhere(command[0]))
+    if (!pm_supervisor_stop(&supervisor) && started && preloaded && is_here &&
+        !(pm_json_number(account, "gpu_hours_used") > 0))
         pm_warn("no MPI run has reported here; `popmeter doctor PROGRAM` tells why");
+    if (account && started)
+        pm_command_gpus_show(account, config);
+    json_decref(account);
+    pm_config_free(config);
     pm_runs_sweep(NULL);
     pm_exit_as(status);
 }

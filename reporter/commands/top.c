@@ -14,7 +14,7 @@ static void usage(void)
 {
     fputs("Usage: popmeter top [OPTION]...\n"
           "Shows your running MPI jobs on this node: their efficiency now and overall,\n"
-          "and the MPI call that each rank is in.\n\n"
+          "the MPI call that each rank is in, and how busy a Slurm job's GPUs are.\n\n"
           "  -j, --job ID[.STEP]     a Slurm job instead, on all its nodes\n"
           "  -i, --interval SECONDS  between updates: 1, or 2 with --job; 0.25 with --once\n"
           "  -1, --once              print one update and end\n"
@@ -113,6 +113,7 @@ int main(int argc, char **argv)
     if (!(config = pm_config_load(NULL, &error)))
         pm_warn("%s; going on without the site's settings", error.text);
     request.source.page_dir = config ? config->monitor.page_dir : NULL;
+    request.source.run_dir = config ? config->slurm.run_dir : NULL;
     status = request.feed ? pm_source_feed(&request.source, &error)
                           : pm_top_show(&request, config, &error);
     if (status < 0)

@@ -10,6 +10,8 @@ libdelivery_a_SOURCES = \
 	reporter/delivery/gather/publish.h reporter/delivery/node/deliver.c \
 	reporter/delivery/gather/tally.c reporter/delivery/gather/tally.h \
 	reporter/delivery/job/facts.c reporter/delivery/job/facts.h \
+	reporter/delivery/job/gpu_rows.c reporter/delivery/job/gpu_rows.h \
+	reporter/delivery/node/command_gpus.c reporter/delivery/node/command_gpus.h \
 	reporter/delivery/job/record.c reporter/delivery/job/record.h \
 	reporter/delivery/job/usage.c reporter/delivery/job/usage.h \
 	reporter/delivery/node/deliver.h reporter/delivery/node/exchange.c \

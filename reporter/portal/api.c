@@ -57,7 +57,8 @@ struct pm_reply pm_post_job(struct pm_request *request)
     return post(request, pm_ingest_post_record, "job_id");
 }
 
-/* Adds "band" to a run, which has the shape of a report, or to a job or the totals of jobs. */
+/* Adds "band" to a run, which has the shape of a report, or to a job or the totals of jobs. These
+ * two also get "gpu_band", and the cores of a job with GPUs are not rated. */
 static void add_band(json_t *row, struct pm_bands bands)
 {
     const json_t *global = pm_report_global(row);
@@ -67,7 +68,12 @@ static void add_band(json_t *row, struct pm_bands bands)
                             : !(pm_json_number(row, "runs_lacking_ranks") > 0) &&
                                   !pm_json_is_true(row, "nodes_missing");
 
+    all_ranks &= !(pm_json_number(row, "gpus") > 0);
     json_object_set_new(row, "band", json_pack("s?", pm_band(bands, rated, all_ranks)));
+    if (!global)
+        json_object_set_new(
+            row, "gpu_band",
+            json_pack("s?", pm_band(bands, pm_json_number(row, "gpu_efficiency"), true)));
 }
 
 /* Answers with `list`, rated by the site's bands, or with `error` if it is NULL. */

@@ -21,9 +21,10 @@ static const char job_columns[] =
     "array_task=job.array_task name=job.name user=job.user account=job.account "
     "partition=job.partition application status started_utc elapsed_s runs ranks nodes parallel "
     "load_balance communication core_hours core_hours_lost run_id efficiency analysed_share cores "
-    "state";
+    "state gpus gpu_hours_used gpu_hours_lost";
 static const char ranking_columns[] =
-    "kind name jobs parallel core_hours core_hours_lost share_of_lost efficiency analysed_share";
+    "kind name jobs parallel core_hours core_hours_lost share_of_lost efficiency analysed_share "
+    "gpu_hours_used gpu_hours_lost";
 
 /* The start of the file with its headings, if `row` is NULL. */
 static void write_row(FILE *out, const char *columns, const json_t *row)

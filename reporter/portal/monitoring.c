@@ -91,7 +91,7 @@ static void write_counters(FILE *out, const struct counters *now)
                 now->posts[result]);
 }
 
-static int64_t count_jobs(struct pm_store *store)
+static void write_stored(FILE *out, struct pm_store *store)
 {
     struct pm_db *db = pm_store_borrow(store);
     struct pm_filter all = pm_filter_all();
@@ -100,7 +100,12 @@ static int64_t count_jobs(struct pm_store *store)
 
     pm_select(&selection, db, &all);
     pm_store_give_back(store, db, &ignored);
-    return (int64_t)selection.totals.of[PM_SUM_JOBS];
+    write_single(out, "jobs", "gauge", "Stored jobs.", (int64_t)selection.totals.of[PM_SUM_JOBS]);
+    describe(out, "gpu_hours", "gauge", "Measured GPU-hours of the stored jobs.");
+    fprintf(out,
+            "popmeter_gpu_hours{class=\"used\"} %.6f\npopmeter_gpu_hours{class=\"lost\"} %.6f\n",
+            fmax(0, selection.totals.of[PM_SUM_GPU_USED]),
+            fmax(0, selection.totals.of[PM_SUM_GPU_LOST]));
 }
 
 struct pm_reply pm_get_metrics(struct pm_request *request)
@@ -122,7 +127,7 @@ struct pm_reply pm_get_metrics(struct pm_request *request)
     fputs("popmeter_build_info{version=\"" PACKAGE_VERSION "\"} 1\n", out);
     write_single(out, "healthy", "gauge", "Whether /healthz answers 200.",
                  pm_store_check(store, &error) == 0);
-    write_single(out, "jobs", "gauge", "Stored jobs.", count_jobs(store));
+    write_stored(out, store);
     write_single(out, "database_bytes", "gauge", "Size of the database and its log.",
                  pm_store_bytes(store));
     write_single(out, "connections", "gauge", "Open connections.", connections.open);

@@ -198,7 +198,9 @@ paths:
     get:
       operationId: getOverview
       summary: For staff, the history and who lost the most core-hours
-      description: "`limit` is the length of each ranking, 20 by default."
+      description: |
+        `limit` is the length of each ranking, 20 by default. With `sort=gpu_hours_lost` the rankings
+        go by that, and list only those that had GPUs.
       parameters: *listParameters
       responses:
         "200":
@@ -214,7 +216,7 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [rule, label, jobs, core_hours, share_of_lost]
+                      required: [rule, label, jobs, core_hours, share_of_lost, gpu_hours_lost]
                   counts:
                     description: How many names each ranking has, also past `limit`.
                     type: object
@@ -430,7 +432,7 @@ components:
       name: sort
       in: query
       schema:
-        enum: [started, efficiency, core_hours, core_hours_lost, elapsed, ranks]
+        enum: [started, efficiency, core_hours, core_hours_lost, elapsed, ranks, gpu_hours_lost]
         default: started
     order: { name: order, in: query, schema: { enum: [asc, desc], default: desc } }
     limit:
@@ -548,7 +550,8 @@ components:
       additionalProperties: false
       required: [job, application, applications, status, runs, run_id, key, started_unix_s,
         elapsed_s, ranks, nodes, parallel, load_balance, communication, core_hours, core_hours_lost,
-        band, runs_lacking_ranks, efficiency, analysed_share, runs_only, nodes_missing, cores, state]
+        band, runs_lacking_ranks, efficiency, analysed_share, runs_only, nodes_missing, cores, state,
+        gpus, gpu_hours_used, gpu_hours_lost, gpu_efficiency, gpu_band]
       properties:
         job: { $ref: "#/components/schemas/Origin" }
         application:
@@ -560,6 +563,11 @@ components:
         runs_only: { type: boolean, description: the allocation is not known; the hours are the runs' }
         nodes_missing: { type: boolean, description: then the job has no band }
         cores: { type: [integer, "null"] }
+        gpus: { type: [integer, "null"], description: with any, the cores have no band }
+        gpu_hours_used: { $ref: "#/components/schemas/Amount", description: 0 if most were not measured }
+        gpu_hours_lost: { $ref: "#/components/schemas/Amount", description: likewise }
+        gpu_efficiency: { $ref: "#/components/schemas/Efficiency" }
+        gpu_band: { $ref: "#/components/schemas/Band" }
         state: { $ref: "#/components/schemas/Name", description: Slurm's }
         efficiency: { $ref: "#/components/schemas/Efficiency", description: the useful share of the hours }
         analysed_share: { $ref: "#/components/schemas/Efficiency", description: in MPI runs }
@@ -614,6 +622,18 @@ components:
         efficiency: { $ref: "#/components/schemas/Efficiency" }
         analysed_share: { $ref: "#/components/schemas/Efficiency" }
         band: { $ref: "#/components/schemas/Band" }
+        gpus: { type: integer, description: "only a job with GPUs has these keys; see docs/gpus.md" }
+        gpus_unused: { type: integer }
+        gpu_hours: { $ref: "#/components/schemas/Amount", description: the sum of the next three }
+        gpu_hours_used: { $ref: "#/components/schemas/Amount" }
+        gpu_hours_lost: { $ref: "#/components/schemas/Amount" }
+        gpu_hours_not_measured: { $ref: "#/components/schemas/Amount" }
+        gpus_not_measured_because: { $ref: "#/components/schemas/Name" }
+        gpu_efficiency: { $ref: "#/components/schemas/Efficiency", description: of the measured hours }
+        gpu_band: { $ref: "#/components/schemas/Band", description: the verdict's; `band` is then null }
+        gpu_energy_j: { type: [number, "null"] }
+        gpu_peak_memory_bytes: { type: [number, "null"], description: on the fullest GPU }
+        per_gpu: { type: array, description: the 64 that lost the most }
         verdict: { type: string }
         main_loss: { type: [object, "null"] }
         advice: { type: array, description: as in a report }
@@ -621,8 +641,13 @@ components:
         url: { $ref: "#/components/schemas/Name" }
     Totals:
       type: object
-      required: [jobs, core_hours, core_hours_lost, parallel, efficiency, analysed_share]
+      required: [jobs, core_hours, core_hours_lost, parallel, efficiency, analysed_share,
+        gpu_hours_used, gpu_hours_lost, gpu_efficiency]
       properties:
+        gpu_hours_used: { $ref: "#/components/schemas/Amount" }
+        gpu_hours_lost: { $ref: "#/components/schemas/Amount" }
+        gpu_efficiency: { $ref: "#/components/schemas/Efficiency" }
+        gpu_band: { $ref: "#/components/schemas/Band" }
         efficiency: { $ref: "#/components/schemas/Efficiency" }
         analysed_share: { $ref: "#/components/schemas/Efficiency" }
         jobs: { type: integer }
@@ -668,7 +693,7 @@ components:
           type: array
           items: { $ref: "#/components/schemas/Job" }
     Ranking:
-      description: By core-hours lost, the most first.
+      description: By core-hours lost, or GPU-hours lost, the most first.
       type: array
       items:
         allOf: [{ $ref: "#/components/schemas/Totals" }]

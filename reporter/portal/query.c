@@ -166,8 +166,9 @@ int pm_query_parse(struct MHD_Connection *connection, const char *allowed, struc
     static const char *const fields[PM_FIELDS] = {"user",        "account", "partition",
                                                   "application", "cluster", "finding",
                                                   "node",        "name",    "state"};
-    static const char *const sorts[] = {"started", "efficiency", "core_hours", "core_hours_lost",
-                                        "elapsed", "ranks",      NULL};
+    static const char *const sorts[] = {"started",         "efficiency", "core_hours",
+                                        "core_hours_lost", "elapsed",    "ranks",
+                                        "gpu_hours_lost",  NULL};
     static const char *const orders[] = {"desc", "asc", NULL};
     struct inspection inspection = {.allowed = allowed, .error = error};
     const char *losses[PM_CLASSES] = {0};

@@ -1,5 +1,5 @@
-/* What one node knows of a job: the CPU time and memory that it used there. The record of the job's
- * first node also has "slurm", which tells what was allocated and how the job ended.
+/* What one node knows of a job: the CPU time, memory and GPUs that it used there. The record of the
+ * job's first node also has "slurm", which tells what was allocated and how the job ended.
  *
  * $defs.node_record in schema.json describes the keys. Thread-safe. */
 #ifndef PM_NODE_RECORD_H
@@ -9,7 +9,7 @@
 
 #include "reporter/base/error.h"
 
-enum { PM_NODE_RECORD_SCHEMA = 1, PM_NODE_RECORD_BYTES_MAX = 32 << 10 };
+enum { PM_NODE_RECORD_SCHEMA = 1, PM_NODE_RECORD_BYTES_MAX = 128 << 10 };
 
 /* Reads and validates a record. */
 json_t *pm_node_record_parse(const char *bytes, size_t size, struct pm_error *error);

@@ -6,4 +6,4 @@ libtop_a_SOURCES = \
 	reporter/top/screen.c reporter/top/screen.h reporter/top/slurm_job.c \
 	reporter/top/slurm_job.h reporter/top/snapshot.c reporter/top/snapshot.h \
 	reporter/top/source.c reporter/top/source.h reporter/top/view.c reporter/top/view.h \
-	reporter/top/view_ranks.c
+	reporter/top/gpus.c reporter/top/gpus.h reporter/top/view_gpus.c reporter/top/view_ranks.c

@@ -5,7 +5,7 @@
 #include "reporter/report/report.h"
 #include "reporter/top/snapshot.h"
 
-enum scope { RUN, REGION, RANK };
+enum scope { RUN, REGION, RANK, GPU };
 
 static const struct family {
     const char *name, *type, *help;
@@ -37,6 +37,17 @@ static const struct family {
     {"rank_mpi_seconds_total", "counter", "Time in MPI.", RANK, "mpi_s"},
     {"rank_call_seconds", "gauge", "For how long the rank has been in its current MPI call.", RANK,
      "call_s"},
+};
+
+static const struct family gpu_families[] = {
+    {"gpu_busy_ratio", "gauge", "Share of the last moment in which the GPU ran a kernel.", GPU,
+     "busy"},
+    {"gpu_busy_seconds_total", "counter", "GPU time that the job has used.", GPU, "busy_s"},
+    {"gpu_idle_seconds_total", "counter", "GPU time that the job has lost.", GPU, "idle_s"},
+    {"gpu_processes", "gauge", "The job's processes on the GPU.", GPU, "processes"},
+    {"gpu_memory_bytes", "gauge", "The GPU's memory in use.", GPU, "memory_bytes"},
+    {"gpu_power_watts", "gauge", "The GPU's power.", GPU, "power_w"},
+    {"gpu_energy_joules_total", "counter", "The GPU's energy during the job.", GPU, "energy_j"},
 };
 
 static void print_label(FILE *out, const char *name, const char *value)
@@ -85,8 +96,30 @@ static void print_row(FILE *out, const struct family *family, const json_t *run,
                  pm_json_number_or(row, family->path, family->scope == RUN ? 0 : NAN));
 }
 
+static void print_heading(FILE *out, const struct family *family)
+{
+    fprintf(out, "# HELP popmeter_%s %s\n# TYPE popmeter_%s %s\n", family->name, family->help,
+            family->name, family->type);
+}
+
+static void print_gpus(FILE *out, const struct family *family, const json_t *gpus)
+{
+    print_heading(out, family);
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const json_t *gpu = json_array_get(gpus, i);
+
+        if (isnan(pm_json_number(gpu, family->path)))
+            continue;
+        fprintf(out, "popmeter_%s{gpu=\"%.0f\"", family->name, pm_json_number(gpu, "index"));
+        print_label(out, "slurm_job", pm_json_text(gpu, "job.id"));
+        print_label(out, "host", pm_json_text(gpu, "host"));
+        fprintf(out, "} %.9g\n", pm_json_number(gpu, family->path));
+    }
+}
+
 void pm_snapshot_print_prometheus(FILE *out, const json_t *snapshot)
 {
+    const json_t *gpus = json_object_get(snapshot, "gpus");
     const json_t *runs = json_object_get(snapshot, "runs"), *run;
     size_t index;
 
@@ -98,8 +131,7 @@ void pm_snapshot_print_prometheus(FILE *out, const json_t *snapshot)
     for (size_t i = 0; i < sizeof families / sizeof *families && json_array_size(runs); i++) {
         const struct family *family = &families[i];
 
-        fprintf(out, "# HELP popmeter_%s %s\n# TYPE popmeter_%s %s\n", family->name, family->help,
-                family->name, family->type);
+        print_heading(out, family);
         json_array_foreach(runs, index, run)
         {
             const json_t *rows =
@@ -111,4 +143,6 @@ void pm_snapshot_print_prometheus(FILE *out, const json_t *snapshot)
                 print_row(out, family, run, json_array_get(rows, row));
         }
     }
+    for (size_t i = 0; i < sizeof gpu_families / sizeof *gpu_families && json_array_size(gpus); i++)
+        print_gpus(out, &gpu_families[i], gpus);
 }

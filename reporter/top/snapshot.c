@@ -114,11 +114,21 @@ static bool has_running_rank(const json_t *run)
     return false;
 }
 
+static json_t *gpus_of(const json_t *parts)
+{
+    json_t *gpus = json_array();
+
+    for (size_t i = 0; i < json_array_size(parts); i++)
+        json_array_extend(gpus, json_object_get(json_array_get(parts, i), "gpus"));
+    return gpus;
+}
+
 json_t *pm_snapshot_create(const json_t *parts)
 {
     json_t *groups = pm_json_group(parts, "run_id"), *runs = json_array(), *group;
     const char *id;
 
+    json_object_del(groups, ""); /* the parts of the GPUs */
     json_object_foreach(groups, id, group)
     {
         json_t *run = join_run(group);
@@ -129,6 +139,7 @@ json_t *pm_snapshot_create(const json_t *parts)
     }
     json_decref(groups);
     pm_json_sort(runs, by_start);
-    return json_pack("{si sf so}", "schema", 1, "written_unix_s",
-                     (double)pm_clock_ns(CLOCK_REALTIME) * 1e-9, "runs", runs);
+    return json_pack("{si sf so so}", "schema", 1, "written_unix_s",
+                     (double)pm_clock_ns(CLOCK_REALTIME) * 1e-9, "runs", runs, "gpus",
+                     gpus_of(parts));
 }

@@ -5,7 +5,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* Joins `parts`, an array of what pm_sampler_take gave on each node, into a snapshot. */
+/* Joins `parts`, an array of what pm_sampler_take and pm_gpus_add_part gave on each node, into a
+ * snapshot. */
 json_t *pm_snapshot_create(const json_t *parts);
 
 /* Prometheus's text format. */

@@ -7,6 +7,7 @@
 
 #include "reporter/base/json.h"
 #include "reporter/base/seconds.h"
+#include "reporter/top/gpus.h"
 #include "reporter/top/remote.h"
 #include "reporter/top/sampler.h"
 #include "reporter/top/snapshot.h"
@@ -17,7 +18,8 @@ static const double FIRST_TIMEOUT_S = 30, TIMEOUT_S = 3;
 struct pm_source {
     struct pm_sampler *sampler; /* one of these two */
     struct pm_remote *remote;
-    double interval, due;
+    struct pm_source_options options;
+    double due;
 };
 
 /* The first sample only starts the first interval, which an idle node need not wait for. */
@@ -36,8 +38,10 @@ static int start_sampling(struct pm_source *source, const struct pm_source_optio
 
 static json_t *take_sample(struct pm_source *source)
 {
-    source->due = pm_monotonic_seconds() + source->interval;
-    return pm_sampler_take(source->sampler);
+    source->due = pm_monotonic_seconds() + source->options.interval;
+    json_t *parts = pm_sampler_take(source->sampler);
+    pm_gpus_add_part(parts, &source->options);
+    return parts;
 }
 
 struct pm_source *pm_source_create(const struct pm_source_options *options, struct pm_error *error)
@@ -48,7 +52,7 @@ struct pm_source *pm_source_create(const struct pm_source_options *options, stru
         pm_fail(error, "out of memory");
         return NULL;
     }
-    source->interval = options->interval;
+    source->options = *options;
     source->due = pm_monotonic_seconds() + options->first_interval + FIRST_TIMEOUT_S;
     if (options->job ? (source->remote = pm_remote_start(options, error)) != NULL
                      : start_sampling(source, options, error) == 0)
@@ -73,7 +77,7 @@ static json_t *take_snapshot(struct pm_source *source)
     json_t *snapshot = pm_snapshot_create(parts);
 
     if (source->remote) {
-        source->due = pm_monotonic_seconds() + source->interval + TIMEOUT_S;
+        source->due = pm_monotonic_seconds() + source->options.interval + TIMEOUT_S;
         pm_json_set(snapshot, "silent_nodes", json_integer(silent));
     }
     json_decref(parts);
@@ -105,7 +109,7 @@ enum pm_source_event pm_source_wait(struct pm_source *source, const int descript
 
 int pm_source_feed(const struct pm_source_options *options, struct pm_error *error)
 {
-    struct pm_source source = {.interval = options->interval};
+    struct pm_source source = {.options = *options};
     struct pollfd input = {STDIN_FILENO, POLLIN, 0};
     int status = start_sampling(&source, options, error);
 

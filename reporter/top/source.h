@@ -13,6 +13,7 @@ struct pm_source_options {
     const char *job;                 /* ID or ID.STEP; NULL for this node */
     int components;                  /* on a node: how many ids, from that one on, the job has */
     const char *page_dir;            /* NULL for the default */
+    const char *run_dir;             /* the plugin's; NULL for no GPUs */
     double first_interval, interval; /* seconds */
 };
 

@@ -167,6 +167,7 @@ void pm_view_draw(struct pm_canvas *canvas, const struct pm_view *view, const js
         pm_canvas_put(canvas, "fair", "No answer from %s.", pm_text_amount(silent, "node").text);
         pm_canvas_end_line(canvas);
     }
+    pm_view_draw_gpus(canvas, view, json_object_get(snapshot, "gpus"));
     if (!json_array_size(runs))
         draw_nothing(canvas, view);
     json_array_foreach(runs, index, run)

@@ -17,6 +17,8 @@ struct pm_view {
 
 void pm_view_draw(struct pm_canvas *canvas, const struct pm_view *view, const json_t *snapshot);
 
+void pm_view_draw_gpus(struct pm_canvas *canvas, const struct pm_view *view, const json_t *gpus);
+
 /* The ranks of one run: a bar for each, and first a map if there are too many to see at once. */
 bool pm_view_has_many_ranks(const json_t *run);
 void pm_view_draw_map(struct pm_canvas *canvas, const struct pm_view *view, const json_t *run);

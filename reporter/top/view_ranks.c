@@ -47,8 +47,6 @@ static const char *outside_mpi(const json_t *row)
 static void draw_level(struct pm_canvas *canvas, const struct pm_view *view, const json_t *ranks,
                        size_t first, size_t count)
 {
-    static const char *const levels[2][8] = {{"_", ".", ":", "-", "=", "+", "*", "#"},
-                                             {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
     double most = 0;
 
     for (size_t i = first; i < first + count && i < json_array_size(ranks); i++) {
@@ -59,7 +57,7 @@ static void draw_level(struct pm_canvas *canvas, const struct pm_view *view, con
         most = fmax(most, useful_share(json_array_get(ranks, i)));
     }
     pm_canvas_put(canvas, pm_report_band(view->bands, most), "%s",
-                  levels[canvas->style.unicode][(int)fmin(7, most * 8)]);
+                  pm_text_level(canvas->style, most));
 }
 
 static int rank_digits(const json_t *run)

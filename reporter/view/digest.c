@@ -97,6 +97,13 @@ static void put_classes(const struct letter *letter, const json_t *digest, const
                                hours_in(week, "core_hours_lost").text,
                                hours_in(week, "core_hours").text, share_in(week, "efficiency").text)
                     .text);
+    if (pm_json_number(week, "gpu_efficiency") >= 0)
+        put_element(letter, "p",
+                    pm_text_format("They lost %s GPU-hours and used %s, which is %s.",
+                                   hours_in(week, "gpu_hours_lost").text,
+                                   hours_in(week, "gpu_hours_used").text,
+                                   share_in(week, "gpu_efficiency").text)
+                        .text);
     fputs("\n", letter->out);
     put_row(letter, true, (const char *[]){"Where the hours went", "Core-hours", "Share", NULL});
     json_array_foreach(json_object_get(digest, "classes"), index, row)

@@ -11,18 +11,20 @@
 #include "reporter/view/table.h"
 
 enum { LABEL_WIDTH = 22, BAR_WIDTH = 24, FACT_WIDTH = PM_FRAME_INSIDE / 2, HEIGHT = 30 };
-enum { NODE_ROWS = 16 };
+enum { NODE_ROWS = 16, GPUS_IN_BOX = 8, BINS_MAX = 32 };
 
 static void open_box(struct pm_frame *frame, const json_t *account)
 {
     const char *name = pm_json_text(account, "job.name");
     double tasks = pm_json_number(account, "tasks.count");
     double elapsed = pm_json_number(account, "elapsed_s");
+    double gpus = pm_json_number(account, "gpus");
     struct pm_phrase size =
         tasks > 0 ? pm_text_format("%s", pm_text_amount(tasks, "task").text)
         : pm_json_is_true(account, "runs_only")
             ? pm_text_format("runs only, %s", pm_text_seconds(elapsed).text)
-            : pm_text_format("%s on %s, %s",
+            : pm_text_format("%s%s%s on %s, %s", gpus > 0 ? pm_text_amount(gpus, "GPU").text : "",
+                             gpus > 0 ? ", " : "",
                              pm_text_amount(pm_json_number(account, "cores"), "core").text,
                              pm_text_amount(pm_json_number(account, "nodes"), "node").text,
                              pm_text_seconds(elapsed).text);
@@ -35,23 +37,77 @@ static void open_box(struct pm_frame *frame, const json_t *account)
                   size.text);
 }
 
-static void print_classes(struct pm_frame *frame, const json_t *account, const json_t *classes)
+static void open_command_box(struct pm_frame *frame, const json_t *account)
+{
+    pm_frame_open(
+        frame,
+        pm_text_format("popmeter: GPUs of %s", pm_json_text_or(account, "program", "?")).text,
+        pm_text_format("%s, %s", pm_text_amount(pm_json_number(account, "gpus"), "GPU").text,
+                       pm_text_seconds(pm_json_number(account, "elapsed_s")).text)
+            .text);
+}
+
+/* `key` is that of the hours, in the account and in each class. */
+static void print_classes(struct pm_frame *frame, const json_t *account, const json_t *classes,
+                          const char *key, const char *unit)
 {
     struct pm_style style = frame->style;
 
-    pm_frame_line(frame, "%s%-*s%10s %6s%s", pm_text_color(style, "dim"), LABEL_WIDTH, "",
-                  "core-hours", "share", pm_text_color(style, ""));
+    if (!json_object_get(account, key))
+        return;
+    pm_frame_line(frame, "%s%-*s%10s %6s%s", pm_text_color(style, "dim"), LABEL_WIDTH, "", unit,
+                  "share", pm_text_color(style, ""));
     for (size_t i = 0; i < json_array_size(classes); i++) {
         const json_t *row = json_array_get(classes, i);
         double share = pm_json_number(row, "share");
 
         pm_frame_line(frame, "%s%10s %6s %s",
                       pm_text_pad(pm_json_text(row, "label"), LABEL_WIDTH).text,
-                      pm_text_figure(pm_json_number(row, "core_hours")).text,
-                      pm_text_percent(share).text, pm_text_bar(style, share, BAR_WIDTH).text);
+                      pm_text_figure(pm_json_number(row, key)).text, pm_text_percent(share).text,
+                      pm_text_bar(style, share, BAR_WIDTH).text);
     }
     pm_frame_line(frame, "%-*s%10s", LABEL_WIDTH, "All",
-                  pm_text_figure(pm_json_number(account, "core_hours")).text);
+                  pm_text_figure(pm_json_number(account, key)).text);
+    pm_frame_line(frame, "%s", "");
+}
+
+/* How busy a GPU was over time, with a column for every `bins` of its timeline. */
+static struct pm_phrase course_of(struct pm_style style, const json_t *gpu, size_t bins)
+{
+    const json_t *busy = pm_json_get(gpu, "timeline.busy");
+    struct pm_phrase course = pm_text_format("%s", busy ? "" : "not measured");
+
+    for (size_t first = 0; first < json_array_size(busy) && first < BINS_MAX; first += bins) {
+        double sum = 0, known = 0;
+
+        for (size_t i = first; i < first + bins; i++) {
+            sum += json_number_value(json_array_get(busy, i));
+            known += json_is_number(json_array_get(busy, i));
+        }
+        course =
+            pm_text_format("%s%s", course.text, known ? pm_text_level(style, sum / known) : " ");
+    }
+    return course;
+}
+
+/* Each of a few GPUs, with how busy it was from the start to the end. */
+static void print_gpus(struct pm_frame *frame, const json_t *account)
+{
+    const json_t *rows = json_object_get(account, "per_gpu");
+
+    if (json_array_size(rows) > GPUS_IN_BOX || isnan(pm_json_number(account, "gpu_efficiency")))
+        return;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *gpu = json_array_get(rows, i);
+        struct pm_phrase name = pm_text_format("GPU %.0f on %s", pm_json_number(gpu, "index"),
+                                               pm_json_text_or(gpu, "host", "?"));
+
+        pm_frame_line(frame, "%s %6s %s", pm_text_pad(name.text, LABEL_WIDTH + 10).text,
+                      pm_text_percent(pm_json_number(gpu, "busy_share")).text,
+                      course_of(frame->style, gpu, 1).text);
+    }
+    if (json_array_size(rows))
+        pm_frame_line(frame, "%s", "");
 }
 
 static struct pm_phrase fact_at(const json_t *facts, size_t index)
@@ -98,10 +154,14 @@ static void print_box(FILE *out, const json_t *account, int summed, int height)
     json_t *view = pm_job_view(account);
     const json_t *notes = json_object_get(view, "notes");
 
-    open_box(&frame, account);
+    (json_object_get(account, "job") ? open_box : open_command_box)(&frame, account);
     pm_frame_paragraph(&frame, "bold", "", pm_json_text_or(account, "verdict", ""));
-    print_classes(&frame, account, json_object_get(view, "classes"));
-    pm_frame_line(&frame, "%s", "");
+    int top = frame.lines;
+    print_classes(&frame, account, json_object_get(view, "gpu_classes"), "gpu_hours", "GPU-hours");
+    print_gpus(&frame, account);
+    height +=
+        height < INT_MAX ? frame.lines - top : 0; /* the GPUs take no room from the findings */
+    print_classes(&frame, account, json_object_get(view, "classes"), "core_hours", "core-hours");
     print_facts(&frame, json_object_get(view, "facts"));
     for (size_t i = 0; i < json_array_size(notes); i++)
         pm_frame_paragraph(&frame, "fair", "", json_string_value(json_array_get(notes, i)));
@@ -147,6 +207,29 @@ static json_t *with_names(const json_t *rows)
     return named;
 }
 
+static void print_gpu_table(FILE *out, const json_t *account)
+{
+    static const struct pm_column columns[] = {{"Node", "host", PM_CELL_TEXT},
+                                               {"GPU", "index", PM_CELL_INTEGER},
+                                               {"Model", "name", PM_CELL_TEXT},
+                                               {"Busy", "busy_share", PM_CELL_PERCENT},
+                                               {"Over time", "course", PM_CELL_FIXED},
+                                               {"Processes", "processes", PM_CELL_COUNT},
+                                               {"Memory", "peak_memory_bytes", PM_CELL_BYTES},
+                                               {"Wh", "watt_hours", PM_CELL_FIGURE},
+                                               {0}};
+    json_t *rows = json_deep_copy(json_object_get(account, "per_gpu")), *row;
+    struct pm_style style = pm_text_style(out);
+    size_t index;
+
+    json_array_foreach(rows, index, row)
+    {
+        pm_json_set(row, "course", json_string(course_of(style, row, 2).text));
+        pm_json_set(row, "watt_hours", pm_json_real(pm_json_number(row, "energy_j") / 3600));
+    }
+    pm_table_section(out, "GPUs", columns, rows, SIZE_MAX);
+}
+
 void pm_job_print_saved(FILE *out, const json_t *account)
 {
     static const struct pm_column nodes[] = {{"Node", "host", PM_CELL_TEXT},
@@ -167,10 +250,12 @@ void pm_job_print_saved(FILE *out, const json_t *account)
                                              {"Time", "elapsed_s", PM_CELL_SECONDS},
                                              {"Useful", "efficiency", PM_CELL_PERCENT},
                                              {"Hours lost", "core_hours_lost", PM_CELL_FIGURE},
+                                             {"GPU-h lost", "gpu_hours_lost", PM_CELL_FIGURE},
                                              {"Main loss", "main_loss.cause", PM_CELL_TEXT},
                                              {0}};
 
     print_box(out, account, 0, INT_MAX);
+    print_gpu_table(out, account);
     pm_table_section(out, "Nodes", nodes, json_incref(json_object_get(account, "per_node")),
                      NODE_ROWS);
     pm_table_section(out, "The runs that lost the most", runs,
@@ -189,6 +274,7 @@ void pm_jobs_print(FILE *out, const json_t *jobs)
                                                {"State", "state", PM_CELL_TEXT},
                                                {"Useful", "efficiency", PM_CELL_PERCENT},
                                                {"Hours lost", "core_hours_lost", PM_CELL_FIGURE},
+                                               {"GPU-h lost", "gpu_hours_lost", PM_CELL_FIGURE},
                                                {0}};
     json_t *rows = with_names(jobs), *row;
     size_t index;

@@ -1,4 +1,5 @@
-/* The account of a job or an array as text. These set LC_CTYPE, so they are not thread-safe. */
+/* The account of a job, an array or a command as text. These set LC_CTYPE, so they are not
+ * thread-safe. */
 #ifndef PM_JOB_BOX_H
 #define PM_JOB_BOX_H
 
@@ -8,7 +9,8 @@
 /* What ends a batch job's output. `summed` of its runs have had no box of their own. */
 void pm_job_print_box(FILE *out, const json_t *account, int summed);
 
-/* The same with every finding in full, and the tables of nodes and runs, or of the worst tasks. */
+/* The same with every finding in full, and the tables of GPUs, nodes and runs, or of the worst
+ * tasks. */
 void pm_job_print_saved(FILE *out, const json_t *account);
 
 /* The rows of the portal's list of jobs. */

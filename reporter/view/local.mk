@@ -19,7 +19,7 @@ CLEANFILES += gen/web_assets.c
 WEB_ASSETS = $(addprefix $(srcdir)/reporter/view/web/assets/, \
 	base.css tables.css portal.css report.css charts.css \
 	account.js api.js calls.js chart.js compare.js dom.js efficiency.js events.js file.html \
-	file.js filters.js flame.js format.js history.js icon.svg job.js jobpage.js list.js \
+	file.js filters.js flame.js format.js gpus.js history.js icon.svg job.js jobpage.js list.js \
 	nodes.js overview.js period.js picks.js \
 	machine.js matrix.js paint.js peers.js placement.js portal.html portal.js profile.js \
 	ranks.js report.js summary.js table.js timeline.js trace.js) \

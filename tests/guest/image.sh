@@ -49,20 +49,23 @@ create() {
 
 build() {
     copy_sources "$root/src"
+    cp -u "$(nvml_include)/nvml.h" "$root/usr/local/include"
     # shellcheck disable=SC2016 # for the inner shell
     inside sh -ec 'cd /src; rm -rf /staged
         if [ ! -e Makefile ] || [ configure.ac -nt Makefile ]; then
             autoreconf -fi
-            ./configure --prefix=/opt/popmeter --with-slurm --with-mpich --with-openmpi
+            ./configure --prefix=/opt/popmeter --with-slurm --with-mpich --with-openmpi --with-nvml
         fi
         make -j"$(nproc)" install DESTDIR=/staged
-        mkdir -p /staged/usr/local/bin
+        mkdir -p /staged/usr/local/bin /staged/usr/local/lib
+        cp tests/gpu/use-gpu /staged/usr/local/bin
+        gcc -shared -fPIC tests/gpu/nvml.c -o /staged/usr/local/lib/libnvidia-ml.so.1
         mpicc.mpich -O2 -g -Itests tests/slurm/app.c -o /staged/usr/local/bin/app
         gcc -O2 -Itests -fopenmp tests/job/plain.c -o /staged/usr/local/bin/plain
         mpicc.mpich -O2 -g -Itests -Iapi -fopenmp tests/slurm/sleeper.c \
             -L/staged/opt/popmeter/lib -lpopmeter -o /staged/usr/local/bin/sleeper' \
         >"$dir/build.log" 2>&1 || { tail -n 30 "$dir/build.log" >&2; exit 1; }
-    tar -C "$root/staged" -cf "$dir/popmeter.tar" opt/popmeter usr/local/bin
+    tar -C "$root/staged" -cf "$dir/popmeter.tar" opt/popmeter usr/local/bin usr/local/lib
     # A running guest has this file as a drive, whose size cannot change.
     truncate -s 512M "$dir/popmeter.tar"
 }

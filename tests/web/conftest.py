@@ -20,6 +20,13 @@ def browser(shared_browser):
 
 
 @pytest.fixture
+def visit(portal, browser):
+    """Opens a page of the module's `portal`, as its administrator."""
+    browser.open(portal.login_link())
+    return lambda query="": browser.open(f"{portal.url}/?{query}")
+
+
+@pytest.fixture
 def show(lab, browser):
     """Opens the self-contained page of some reports, and returns its path."""
 

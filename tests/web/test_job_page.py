@@ -31,15 +31,6 @@ def portal(prefix, programs, tmp_path_factory):
         yield server
 
 
-@pytest.fixture
-def visit(portal, browser):
-    def open_page(query):
-        browser.open(portal.login_link())
-        browser.open(f"{portal.url}/?{query}")
-
-    return open_page
-
-
 @pytest.mark.parametrize("width", [1200, 380])
 def test_the_account_comes_first_and_the_runs_follow(visit, browser, width):
     browser.emulate(width)

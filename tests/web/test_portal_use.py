@@ -49,12 +49,6 @@ def portal(prefix, programs, tmp_path_factory):
         yield server
 
 
-@pytest.fixture
-def visit(portal, browser):
-    browser.open(portal.login_link())
-    return lambda query="": browser.open(f"{portal.url}/?{query}")
-
-
 def job_ids(browser):
     return browser.texts("#jobs td:nth-child(2) a")
 

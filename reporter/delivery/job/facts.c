@@ -13,6 +13,7 @@
 #include "reporter/base/install.h"
 #include "reporter/base/seconds.h"
 #include "reporter/base/values.h"
+#include "reporter/delivery/job/gpu_rows.h"
 #include "reporter/report/node_record.h"
 #include "reporter/report/report.h"
 
@@ -90,6 +91,9 @@ static void set_cores(json_t *report, const struct pm_record *job, const char *s
         (!step || pm_json_number(report, "ranks") > (double)pm_record_number(record, "TASKS")))
         cpus = NAN;
     pm_json_set(report, "job.cores", pm_json_count(cpus > 0 ? cpus : NAN));
+    json_object_del(json_object_get(report, "job"), "has_gpus");
+    if (pm_record_text(job, PM_RECORD_GPUS))
+        pm_json_set(report, "job.has_gpus", json_true());
 }
 
 static void set_owner(json_t *holder, const struct pm_record *job)
@@ -194,24 +198,37 @@ json_t *pm_facts_node_record(int records, const char *id, const char *user)
     pm_json_set(record, "node.started_unix_s",
                 pm_json_real(arrival(records, used ? &usage : NULL)));
     pm_json_set(record, "node.unmeasured", unmeasured_runs(records));
+    json_object_set_new(json_object_get(record, "node"), "gpus", pm_gpu_rows_of_job(records));
     if (pm_record_read(records, PM_JOB_RECORD, &job) == 0)
         set_owner(record, &job);
     return record;
 }
 
-json_t *pm_facts_ask_controller(const char *id, struct pm_error *error)
+static json_t *describe(const char *first, const char *second, struct pm_error *error)
 {
     char program[PATH_MAX];
     struct pm_child child;
 
     if (pm_install_path("popmeter-describe", program, error) < 0 ||
-        pm_child_start_own(&child, program, (const char *[]){program, id, NULL}, error) < 0)
+        pm_child_start_own(&child, program, (const char *[]){program, first, second, NULL}, error) <
+            0)
         return NULL;
     json_t *described = json_loadf(child.output, 0, NULL);
     pm_child_finish(&child);
     if (!described)
-        pm_fail(error, "Slurm does not say what job %s has been given", id);
+        pm_fail(error, "Slurm does not say what %s %s has been given", second ? "node" : "job",
+                second ? second : first);
     return described;
+}
+
+json_t *pm_facts_ask_controller(const char *id, struct pm_error *error)
+{
+    return describe(id, NULL, error);
+}
+
+json_t *pm_facts_ask_gres_conf(const char *node, struct pm_error *error)
+{
+    return describe("--gres", node, error);
 }
 
 /* Slurm's start is a whole second. The job's arrival on a node tells where in it, and the account

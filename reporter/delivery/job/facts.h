@@ -21,7 +21,10 @@ json_t *pm_facts_node_record(int records, const char *id, const char *user);
 /* What Slurm's controller says of the job now, through popmeter-describe. */
 json_t *pm_facts_ask_controller(const char *id, struct pm_error *error);
 
-/* Adds that to a record, if the two together tell what was allocated.
+/* What gres.conf says of a node's GPUs, the same way; see spank/gres.h. */
+json_t *pm_facts_ask_gres_conf(const char *node, struct pm_error *error);
+
+/* Adds the controller's answer to a record, if the two together tell what was allocated.
  * `records` may be -1. */
 void pm_facts_add_slurm(json_t *record, const json_t *described, int records);
 

@@ -7,6 +7,8 @@
  *       HOST/                 root's, and apart for each node in case they share RUN_DIR
  *           job               the record of the job
  *           usage             what its steps have used here; see usage.h
+ *           gpus              the same of its GPUs; see reporter/gpu/usage.h
+ *           gpus.lock         which their sampler holds
  *           slurm             on its first node, at its end: what popmeter-describe has printed
  *           step.NAME         the record of each step that is running
  *           suspensions.NAME  that step's log of suspensions, which its ranks map
@@ -30,9 +32,12 @@
 #define PM_JOB_RECORD "job"
 #define PM_STEP_RECORD "step."
 #define PM_USAGE_FILE "usage"
+#define PM_GPU_FILE "gpus"
+#define PM_GPU_LOCK "gpus.lock"
 #define PM_SLURM_FILE "slurm"
 #define PM_PRESENCE "presence"
 #define PM_RECORD_WITHOUT_PROLOG "WITHOUT_PROLOG" /* a name in the job's record */
+#define PM_RECORD_GPUS "SLURM_JOB_GPUS" /* another: the GRES indexes of its GPUs on this node */
 
 /* Set in the steps through which `popmeter top` and `job` look, which are no part of the work. */
 #define PM_VIEWER_VARIABLE "POPMETER_VIEWER"

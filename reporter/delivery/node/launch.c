@@ -12,7 +12,6 @@
 
 #include "lib/model/choice.h"
 #include "reporter/base/child.h"
-#include "reporter/base/config.h"
 #include "reporter/base/install.h"
 
 /* Sets a variable to `second`, after `first` and a separator if there is a `first`. */
@@ -73,10 +72,8 @@ void pm_environment_forward(void)
     free(names);
 }
 
-void pm_environment_site_settings(void)
+void pm_environment_site_settings(const struct pm_config *config)
 {
-    struct pm_error error;
-    struct pm_config *config = pm_config_load(NULL, &error); /* the report warns of a mistake */
     char seconds[32];
 
     if (!config)
@@ -90,7 +87,6 @@ void pm_environment_site_settings(void)
     snprintf(seconds, sizeof seconds, "%g", config->monitor.deadline_seconds);
     if (config->monitor.deadline_seconds > 0)
         setenv("POPMETER_DEADLINE", seconds, 0);
-    pm_config_free(config);
 }
 
 static const int PASSED_ON[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "reporter/base/error.h"
+#include "reporter/base/config.h"
 
 /* Adds the preload to LD_PRELOAD, after the user's own entries. */
 int pm_environment_preload(struct pm_error *error);
@@ -13,8 +13,9 @@ int pm_environment_preload(struct pm_error *error);
 /* Sets a variable to the absolute form of `path`, or with NULL of its own value if it has one. */
 void pm_environment_path(const char *name, const char *path);
 
-/* Sets the monitor's variables from popmeter.conf, where the user has not set them. */
-void pm_environment_site_settings(void);
+/* Sets the monitor's variables from popmeter.conf, where the user has not set them. `config` may be
+ * NULL. */
+void pm_environment_site_settings(const struct pm_config *config);
 
 /* Has Open MPI's mpirun pass the monitor's variables to other nodes. Call it after the others. */
 void pm_environment_forward(void);

@@ -382,23 +382,21 @@ void pm_runs_sweep(const char *base)
     pm_roots_each(base_or_setting(base), sweep_root, NULL);
 }
 
-static void put_field(FILE *out, char letter, const struct pm_run *run)
+static void put_field(FILE *out, char letter, const struct pm_path_fields *fields)
 {
-    const struct pm_page *page = run->set.pages[0];
-
     if (letter == 'j' || letter == 's') {
-        const char *value = letter == 'j' ? run->info.job : run->info.step;
-        fputs(*value ? value : "0", out);
+        const char *value = letter == 'j' ? fields->job : fields->step;
+        fputs(value && *value ? value : "0", out);
     } else if (letter == 'h') {
-        fprintf(out, "%.*s", PM_HOST, page->host);
+        fprintf(out, "%.*s", PM_HOST, fields->host);
     } else if (letter == 'p') {
-        fprintf(out, "%d", page->pid);
+        fprintf(out, "%d", fields->pid);
     } else {
         fprintf(out, letter == '%' ? "%c" : "%%%c", letter);
     }
 }
 
-char *pm_run_expand_path(const char *pattern, const struct pm_run *run)
+char *pm_path_expand(const char *pattern, const struct pm_path_fields *fields)
 {
     char *path = NULL;
     size_t size;
@@ -408,10 +406,18 @@ char *pm_run_expand_path(const char *pattern, const struct pm_run *run)
         return NULL;
     for (const char *c = pattern; *c; c++) {
         if (*c == '%' && c[1])
-            put_field(out, *++c, run);
+            put_field(out, *++c, fields);
         else
             fputc(*c, out);
     }
     fclose(out);
     return path;
+}
+
+char *pm_run_expand_path(const char *pattern, const struct pm_run *run)
+{
+    const struct pm_page *page = run->set.pages[0];
+
+    return pm_path_expand(
+        pattern, &(struct pm_path_fields){run->info.job, run->info.step, page->host, page->pid});
 }

@@ -67,4 +67,11 @@ void pm_runs_sweep(const char *base);
 /* Fills in %j, %s, %h and %p. The result is to be freed, and may be NULL. */
 char *pm_run_expand_path(const char *pattern, const struct pm_run *run);
 
+/* The same without a run. The job and the step may be NULL. */
+struct pm_path_fields {
+    const char *job, *step, *host;
+    int pid;
+};
+char *pm_path_expand(const char *pattern, const struct pm_path_fields *fields);
+
 #endif

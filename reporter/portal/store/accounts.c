@@ -133,15 +133,20 @@ static void store_figures(struct pm_db *db, int64_t job, const json_t *account)
     double hours = pm_json_number_or(account, "core_hours", 0);
     double started = pm_json_number(account, "started_unix_s");
     double elapsed = pm_json_number(account, "elapsed_s");
+    /* GPUs that were mostly not measured stay out of the rankings. */
+    bool is_judged = pm_json_text(account, "gpu_band");
 
     pm_db_change(db,
                  "UPDATE accounts SET state = ?2, elapsed = ?3, cpus = ?4, nodes = ?5, "
-                 "core_hours = ?6, lost = ?7, analysed = ?8, incomplete = ?9 WHERE job = ?1",
-                 "itddddddn", job, pm_json_text(account, "slurm.state"), elapsed,
+                 "core_hours = ?6, lost = ?7, analysed = ?8, incomplete = ?9, gpus = ?10, gpu_used "
+                 "= ?11, gpu_lost = ?12 WHERE job = ?1",
+                 "itddddddnddd", job, pm_json_text(account, "slurm.state"), elapsed,
                  pm_json_number(account, "cores"), pm_json_number(account, "nodes"), hours,
                  pm_json_number_or(account, "core_hours_lost", 0),
                  hours * pm_json_number_or(account, "analysed_share", 0),
-                 pm_json_text_is(account, "status", "partial"));
+                 pm_json_text_is(account, "status", "partial"), pm_json_number(account, "gpus"),
+                 is_judged * pm_json_number_or(account, "gpu_hours_used", 0),
+                 is_judged * pm_json_number_or(account, "gpu_hours_lost", 0));
     pm_totals_add_job(db, job, pm_record_name(db, pm_json_text(account, "program")), started,
                       started + elapsed);
 }

@@ -25,7 +25,8 @@ enum pm_sort {
     PM_SORT_CORE_HOURS,
     PM_SORT_LOST,
     PM_SORT_ELAPSED,
-    PM_SORT_RANKS
+    PM_SORT_RANKS,
+    PM_SORT_GPU_LOST
 };
 
 enum { PM_ZONE_CHANGES = 16 };

@@ -23,8 +23,11 @@ static const char job_row[] =
     MEAN("parallel") ", " MEAN("load_balance") ", " MEAN("communication") ", "
     PM_SQL_HOURS " AS core_hours, " PM_SQL_LOST " AS core_hours_lost, "
     PM_SQL_EFFICIENCY " AS efficiency, " PM_SQL_ANALYSED " / " PM_SQL_HOURS " AS analysed_share, "
-    "a.incomplete AS nodes_missing, a.job IS NULL AS runs_only "
-    "FROM " PM_SQL_LISTED " WHERE t.id = ?1";
+    "a.incomplete AS nodes_missing, a.job IS NULL AS runs_only, o.gpus AS gpus, "
+    "l.gpu_used AS gpu_hours_used, l.gpu_lost AS gpu_hours_lost, "
+    "l.gpu_used / (l.gpu_used + l.gpu_lost) AS gpu_efficiency "
+    "FROM " PM_SQL_LISTED " LEFT JOIN accounts o ON o.job = t.job "
+    "LEFT JOIN listed l ON l.id = t.id WHERE t.id = ?1";
 /* clang-format on */
 
 static void make_boolean(json_t *row, const char *key)

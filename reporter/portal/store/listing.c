@@ -12,7 +12,7 @@
 /* clang-format off */
 #define COPIED                                                                                     \
     "whole, share, user, account, partition, application, cluster, name, state, status, started, " \
-    "efficiency, parallel, analysed, core_hours, lost, elapsed, ranks"
+    "efficiency, parallel, analysed, core_hours, lost, elapsed, ranks, gpu_used, gpu_lost"
 
 /* A component has no rows of its own, and nor has an application that is left without a run. */
 #define IS_LISTED "j.part_of IS NULL AND (t.whole OR t.runs)"
@@ -23,7 +23,8 @@
     "folded_key(replace(coalesce(o.state, iif(t.running, 'running', NULL)), '_', ' ')), "          \
     PM_SQL_JOB_STATUS ", CAST(max(0, min(4294967295, coalesce(" PM_SQL_STARTED ", 0))) AS INT), "  \
     PM_SQL_EFFICIENCY ", t.parallel_sum / t.parallel_weight, " PM_SQL_ANALYSED ", " PM_SQL_HOURS   \
-    ", " PM_SQL_LOST ", max(coalesce(" PM_SQL_ELAPSED ", 0), 0), coalesce(t.ranks, 0) "            \
+    ", " PM_SQL_LOST ", max(coalesce(" PM_SQL_ELAPSED ", 0), 0), coalesce(t.ranks, 0), "           \
+    PM_SQL_GPU_HOURS("o.gpu_used") ", " PM_SQL_GPU_HOURS("o.gpu_lost") " "                         \
     "FROM " PM_SQL_LISTED " LEFT JOIN accounts o ON o.job = t.job WHERE " IS_LISTED
 
 static const char add_row[] =
@@ -105,6 +106,8 @@ static void set_classes(struct pm_db *db, int64_t id, const json_t *account)
         shares[i] = fmin(1, pm_json_number_or(classes, pm_class_table[i].key, 0) / lost);
         largest = shares[i] > shares[largest] ? i : largest;
     }
+    /* A job is judged by its GPUs, if it has any, and not by what their cores lose. */
+    largest = json_object_get(account, "gpu_hours") ? 0 : largest;
     pm_db_change(db,
                  "UPDATE listed SET (loss, idle, blocked, load_imbalance, communication, openmp) = "
                  "(?2, ?3, ?4, ?5, ?6, ?7) WHERE id = ?1",

@@ -8,7 +8,8 @@
 static const char *const columns[] = {
     [PM_SORT_STARTED] = "started",       [PM_SORT_EFFICIENCY] = "efficiency",
     [PM_SORT_CORE_HOURS] = "core_hours", [PM_SORT_LOST] = "lost",
-    [PM_SORT_ELAPSED] = "elapsed",       [PM_SORT_RANKS] = "ranks"};
+    [PM_SORT_ELAPSED] = "elapsed",       [PM_SORT_RANKS] = "ranks",
+    [PM_SORT_GPU_LOST] = "gpu_lost"};
 
 /* Either all matches are found and sorted, or an index in the wanted order is read until enough of
  * them have come. That is quicker if they are many. */

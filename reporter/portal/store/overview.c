@@ -8,10 +8,11 @@ json_t *pm_overview(struct pm_db *db, const struct pm_filter *filter)
     struct pm_selection selection;
     json_t *ranked[PM_BY_APPLICATION + 1];
     size_t counts[PM_BY_APPLICATION + 1];
+    enum pm_figure loss = filter->sort == PM_SORT_GPU_LOST ? PM_SUM_GPU_LOST : PM_SUM_LOST;
 
     pm_select(&selection, db, filter);
     for (enum pm_dimension by = PM_BY_USER; by <= PM_BY_APPLICATION; by++)
-        ranked[by] = pm_ranking_by_loss(&selection, by, filter->limit, &counts[by]);
+        ranked[by] = pm_ranking_by_loss(&selection, by, loss, filter->limit, &counts[by]);
     json_t *overview = pm_history(&selection, &filter->zone);
     json_t *rankings =
         json_pack("{so so so so s{si si si}}", "findings", pm_ranking_of_findings(&selection),

@@ -55,22 +55,33 @@ json_t *pm_name_text(struct pm_db *db, int64_t name)
     return row ? json_string((const char *)sqlite3_column_text(row, 0)) : json_null();
 }
 
-json_t *pm_ranking_by_loss(const struct pm_selection *selection, enum pm_dimension dimension,
-                           size_t limit, size_t *count)
+static void keep_those_with_gpus(struct pm_ranking *ranking)
 {
-    struct pm_ranking ranking = pm_rank_by(selection, dimension, PM_SUM_LOST);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < ranking->count; i++)
+        if (pm_sums_have_gpus(&ranking->ranks[i].sums))
+            ranking->ranks[kept++] = ranking->ranks[i];
+    ranking->count = kept;
+}
+
+json_t *pm_ranking_by_loss(const struct pm_selection *selection, enum pm_dimension dimension,
+                           enum pm_figure loss, size_t limit, size_t *count)
+{
+    struct pm_ranking ranking = pm_rank_by(selection, dimension, loss);
     json_t *rows = ranking.ranks ? json_array() : NULL;
     double lost = 0;
 
+    if (loss == PM_SUM_GPU_LOST)
+        keep_those_with_gpus(&ranking);
     for (size_t i = 0; ranking.ranks && i < ranking.count; i++)
-        lost += ranking.ranks[i].sums.of[PM_SUM_LOST];
+        lost += ranking.ranks[i].sums.of[loss];
     for (size_t i = 0; ranking.ranks && i < ranking.count && i < limit; i++) {
         const struct pm_rank *rank = &ranking.ranks[i];
         json_t *row = pm_sums_object(&rank->sums);
 
         json_object_set_new(row, "name", pm_name_text(selection->db, rank->name));
-        json_object_set_new(row, "share_of_lost",
-                            pm_sums_figure(rank->sums.of[PM_SUM_LOST] / lost));
+        json_object_set_new(row, "share_of_lost", pm_sums_figure(rank->sums.of[loss] / lost));
         json_array_append_new(rows, row);
     }
     *count = ranking.count;
@@ -89,10 +100,11 @@ json_t *pm_ranking_of_findings(const struct pm_selection *selection)
         double cost = rank->sums.of[PM_SUM_VALUE];
 
         json_array_append_new(
-            rows, json_pack("{so ss? so so so}", "rule", rule, "label",
+            rows, json_pack("{so ss? so so so so}", "rule", rule, "label",
                             pm_advice_label(json_is_string(rule) ? json_string_value(rule) : ""),
                             "jobs", pm_json_count(rank->sums.of[PM_SUM_JOBS]), "core_hours",
-                            pm_sums_figure(cost), "share_of_lost",
+                            pm_sums_figure(cost), "gpu_hours_lost",
+                            pm_sums_figure(rank->sums.of[PM_SUM_GPU_LOST]), "share_of_lost",
                             pm_sums_figure(fmin(1, cost / selection->totals.of[PM_SUM_LOST]))));
     }
     free(ranking.ranks);

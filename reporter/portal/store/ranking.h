@@ -24,10 +24,10 @@ struct pm_ranking pm_rank_by(const struct pm_selection *selection, enum pm_dimen
 /* A name as text, or null. */
 json_t *pm_name_text(struct pm_db *db, int64_t name);
 
-/* openapi.yaml's Ranking of up to `limit` users, accounts or applications; `count` tells how many
- * there are. And its Findings. NULL if memory ran out. */
+/* openapi.yaml's Ranking of up to `limit` users, accounts or applications, by PM_SUM_LOST or
+ * PM_SUM_GPU_LOST; `count` tells how many there are. And its Findings. NULL if memory ran out. */
 json_t *pm_ranking_by_loss(const struct pm_selection *selection, enum pm_dimension dimension,
-                           size_t limit, size_t *count);
+                           enum pm_figure loss, size_t limit, size_t *count);
 json_t *pm_ranking_of_findings(const struct pm_selection *selection);
 
 #endif

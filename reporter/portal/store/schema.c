@@ -24,7 +24,7 @@ enum { APPLICATION_ID = 0x706f706d /* "popm" */ };
  *
  * listed   For each row of `totals`, all that a list filters and sorts by. The name and the state
  * are keys that ignore letter case. The five classes are shares of the lost hours, and `loss`
- *          numbers the largest.
+ *          numbers the largest. A job's GPU-hours count for its main application.
  * tags     A row's findings, each with its cost, and its nodes, each with its excess if it has one.
  * sums     See sums.h.
  */
@@ -83,7 +83,8 @@ static const char *const steps[] = {
 
     "CREATE TABLE accounts (job INTEGER PRIMARY KEY, started REAL NOT NULL, ended REAL NOT NULL,"
     " incomplete INTEGER NOT NULL DEFAULT 0, state TEXT,"
-    " elapsed REAL, cpus INTEGER, nodes INTEGER, core_hours REAL, lost REAL, analysed REAL);"
+    " elapsed REAL, cpus INTEGER, nodes INTEGER, core_hours REAL, lost REAL, analysed REAL,"
+    " gpus INTEGER, gpu_used REAL, gpu_lost REAL);"
     "CREATE TABLE stale (job INTEGER PRIMARY KEY);"
 
     "CREATE TABLE listed (id INTEGER PRIMARY KEY, whole INTEGER, share INTEGER,"
@@ -91,7 +92,7 @@ static const char *const steps[] = {
     " name INTEGER, state INTEGER, status INTEGER, started INTEGER, efficiency REAL,"
     " parallel REAL, analysed REAL, core_hours REAL, lost REAL, elapsed REAL, ranks INTEGER,"
     " loss INTEGER DEFAULT 0, idle REAL, blocked REAL, load_imbalance REAL, communication REAL,"
-    " openmp REAL);"
+    " openmp REAL, gpu_used REAL, gpu_lost REAL);"
     "CREATE INDEX listed_by_started ON listed (started, id, whole);"
     "CREATE INDEX listed_by_user ON listed (user, started);"
     "CREATE INDEX listed_by_account ON listed (account, started);"
@@ -107,6 +108,7 @@ static const char *const steps[] = {
     "CREATE INDEX listed_by_lost ON listed (lost, started, id, whole);"
     "CREATE INDEX listed_by_elapsed ON listed (elapsed, started, id, whole);"
     "CREATE INDEX listed_by_ranks ON listed (ranks, started, id, whole);"
+    "CREATE INDEX listed_by_gpu_lost ON listed (gpu_lost, started, id, whole);"
 
     "CREATE TABLE tags (id INTEGER, dimension INTEGER, name INTEGER, started INTEGER, value REAL,"
     " PRIMARY KEY (id, dimension, name)) WITHOUT ROWID;"
@@ -115,7 +117,7 @@ static const char *const steps[] = {
     "CREATE TABLE sums (level INTEGER, period INTEGER, dimension INTEGER, name INTEGER,"
     " cluster INTEGER, partition INTEGER, jobs INTEGER, core_hours REAL, lost REAL, analysed REAL,"
     " useful REAL, measured REAL, idle REAL, blocked REAL, load_imbalance REAL,"
-    " communication REAL, openmp REAL, value REAL,"
+    " communication REAL, openmp REAL, gpu_used REAL, gpu_lost REAL, value REAL,"
     " PRIMARY KEY (level, period, dimension, name, cluster, partition)) WITHOUT ROWID;"
     "CREATE TRIGGER sums_emptied AFTER UPDATE ON sums WHEN new.jobs = 0 BEGIN DELETE FROM sums"
     " WHERE (level, period, dimension, name, cluster, partition) ="

@@ -21,6 +21,11 @@
     "CASE WHEN a.job OR t.parallel_weight THEN max(0.0, min(1.0, coalesce(1 - " PM_SQL_LOST        \
     " / " PM_SQL_HOURS ", t.parallel_sum / t.parallel_weight))) END"
 
+/* The job's GPU-hours in `column`, for its whole row and for that of its main application. */
+#define PM_SQL_GPU_HOURS(column)                                                                   \
+    "CASE WHEN " column " > 0 AND (t.whole OR t.application = (SELECT application FROM totals "    \
+    "WHERE job = t.job AND whole)) THEN " column " ELSE 0.0 END"
+
 /* The status of a job's least finished run. Nothing runs on in a job that has ended. */
 #define PM_SQL_JOB_STATUS                                                                          \
     "CASE WHEN t.running AND a.job IS NULL THEN 0 WHEN t.running OR t.partial OR a.incomplete "    \

@@ -39,7 +39,9 @@ enum pm_figure {
     PM_SUM_USEFUL,   /* of the analysed hours whose parallel efficiency is known, */
     PM_SUM_MEASURED, /* which are these */
     PM_SUM_CLASSES,  /* the five classes of loss */
-    PM_SUM_VALUE = PM_SUM_CLASSES + 5, /* of the tags */
+    PM_SUM_GPU_USED = PM_SUM_CLASSES + 5,
+    PM_SUM_GPU_LOST,
+    PM_SUM_VALUE, /* of the tags */
     PM_FIGURES
 };
 
@@ -51,7 +53,8 @@ struct pm_sums {
 #define PM_SQL_FIGURES                                                                             \
     "1, l.core_hours, l.lost, l.analysed, l.analysed * l.parallel, "                               \
     "l.analysed * (l.parallel IS NOT NULL), l.lost * l.idle, l.lost * l.blocked, "                 \
-    "l.lost * l.load_imbalance, l.lost * l.communication, l.lost * l.openmp"
+    "l.lost * l.load_imbalance, l.lost * l.communication, l.lost * l.openmp, l.gpu_used, "         \
+    "l.gpu_lost"
 
 /* The figures in the columns from `first` on. */
 struct pm_sums pm_sums_read(sqlite3_stmt *row, int first);
@@ -76,6 +79,8 @@ sqlite3_stmt *pm_sums_query(struct pm_db *db, int level, int64_t period,
 
 /* To seven digits, since adding and taking out leaves noise. */
 json_t *pm_sums_figure(double value);
+
+bool pm_sums_have_gpus(const struct pm_sums *sums);
 
 /* openapi.yaml's Totals, and its Classes. */
 json_t *pm_sums_object(const struct pm_sums *sums);

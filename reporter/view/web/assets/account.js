@@ -4,6 +4,7 @@ import { pageLink } from "./api.js";
 import { facts, figure, h, note, section } from "./dom.js";
 import { lostFigure, ratedColumn, tone, withBand } from "./efficiency.js";
 import { bytes, count, hours, joined, known, moment, percent, plural, seconds } from "./format.js";
+import { gpuClasses, gpuFigures, gpuLostColumn, gpuSection, gpuUseColumn, hasGpuHours } from "./gpus.js";
 import { adviceSection, jobName, statusMark } from "./summary.js";
 import { barColumn, numberColumn, orDash, sortableTable, table, textColumn } from "./table.js";
 
@@ -29,6 +30,7 @@ function heading({ job, tasks, status, ...account }) {
       status !== "complete" && statusMark(status),
     ),
     facts([
+      ["GPUs", known(account.gpus) && count(account.gpus)],
       ["Cores", known(account.cores) && count(account.cores)],
       ["Nodes", known(account.nodes) && count(account.nodes)],
       ["Started", known(account.started_unix_s) && moment(account.started_unix_s)],
@@ -63,22 +65,25 @@ function related({ job, tasks, other_starts: others }) {
 
 function summary(account) {
   const { efficiency, band, view } = account;
+  const hasGpus = known(account.gpu_hours);
   return h(
     "section",
-    { id: "account", class: `card ${tone(efficiency, band)}`, "aria-label": "The whole job" },
+    { id: "account", class: `card ${tone(efficiency, band ?? account.gpu_band)}`, "aria-label": "The whole job" },
     h("p.verdict", {}, account.verdict),
     view.notes.map((sentence) => h("p.warning", {}, sentence)),
     h(
       "div.figures",
       {},
-      figure(withBand(efficiency, band), "of the hours were useful"),
+      gpuFigures(account),
+      figure(withBand(efficiency, band), `of the ${hasGpus ? "core-" : ""}hours were useful`),
       lostFigure(account),
       known(account.analysed_share) && figure(percent(account.analysed_share), "analysed as MPI"),
     ),
+    gpuClasses(account),
     table(
       "Core-hours by class",
       [
-        textColumn("Where the hours went", "label"),
+        textColumn(`Where the ${hasGpus ? "core-" : ""}hours went`, "label"),
         barColumn("Core-hours", "core_hours", hours, [account]),
         numberColumn("Share", "share", percent),
       ],
@@ -132,6 +137,7 @@ const worstTasks = ({ tasks }) =>
         numberColumn("Time", "elapsed_s", orDash(seconds), { wide: true }),
         ratedColumn("Useful", "efficiency"),
         barColumn("Lost", "core_hours_lost", hours, tasks.worst),
+        ...(tasks.worst.some(hasGpuHours) ? [gpuUseColumn(), gpuLostColumn(tasks.worst)] : []),
         textColumn("Main loss", (task) => task.main_loss?.cause, { wide: true }),
       ],
       tasks.worst,
@@ -144,6 +150,7 @@ export const renderAccount = (account) => [
   summary(account),
   adviceSection("job-advice", account),
   nextTime(account),
+  gpuSection(account),
   worstTasks(account),
   nodes(account),
 ];

@@ -36,16 +36,20 @@ export const percent = formatter("percent");
 export const number = formatter("figure");
 export const efficiency = formatter("efficiency");
 
-// Core-hours as a number and its unit. Under a hundredth, core-seconds read better.
-export const coreUnits = (value) =>
+// Core-hours or GPU-hours as a number and its unit. Under a hundredth, seconds read better.
+const hoursOf = (what) => (value) =>
   value > 0 && value < 0.01
-    ? [number(3600 * value), "core-seconds"]
-    : [number(value), "core-hours"];
+    ? [number(3600 * value), `${what}-seconds`]
+    : [number(value), `${what}-hours`];
+export const coreUnits = hoursOf("core");
+export const gpuUnits = hoursOf("GPU");
 export const coreTime = (value) => coreUnits(value).join(" ");
+export const gpuTime = (value) => gpuUnits(value).join(" ");
 
-// For a column of core-hours.
-export const hours = (value) =>
-  coreTime(value).replace(" core-hours", "").replace("core-seconds", "core\u2011s");
+// For a column of them.
+const inColumn = (text) => text.replace(/ \w+-hours$/, "").replace("-seconds", "\u2011s");
+export const hours = (value) => inColumn(coreTime(value));
+export const gpuHours = (value) => inColumn(gpuTime(value));
 
 // Round values from `from` to `to`, about `wanted` steps apart.
 export function ticks(from, to, wanted = 4) {

@@ -6,6 +6,7 @@ import { button, figure, fill, h, note } from "./dom.js";
 import { lostFigure, ratedColumn, withBand } from "./efficiency.js";
 import { apiFilters, chosenFilters, filteredView, isFiltered } from "./filters.js";
 import { count, hours, joined, known, moment, percent, plural, seconds } from "./format.js";
+import { gpuFigures, gpuLostColumn, gpuUseColumn, hasGpuHours } from "./gpus.js";
 import { periodOf } from "./period.js";
 import { pickBox, pickColumn, steerPicks } from "./picks.js";
 import { jobName, statusMark, stepName } from "./summary.js";
@@ -29,6 +30,7 @@ export const totalsCard = (totals) =>
       figure(withBand(totals.efficiency, totals.band), "of the hours were useful"),
       lostFigure(totals),
       known(totals.analysed_share) && figure(percent(totals.analysed_share), "analysed as MPI"),
+      gpuFigures(totals),
       figure(count(totals.jobs), totals.jobs === 1 ? "job" : "jobs"),
     ),
   );
@@ -95,7 +97,8 @@ function runPicker(row) {
   });
 }
 
-function columns({ jobs }, query, viewer) {
+function columns({ jobs, totals }, query, viewer) {
+  const withGpus = hasGpuHours(totals) || query.sort === "gpu_hours_lost";
   const application = (name, row) => [
     name && applicationLink(name, query),
     row.applications > 1 && h("span.muted", {}, ` +${row.applications - 1}`),
@@ -114,7 +117,7 @@ function columns({ jobs }, query, viewer) {
     numberColumn("Ranks", "ranks", orDash(count), { sort: "ranks", wide: true }),
     numberColumn("Time", "elapsed_s", seconds, { sort: "elapsed", wide: true }),
     ratedColumn("Efficiency", "efficiency", { sort: "efficiency" }),
-    numberColumn("As MPI", "analysed_share", orDash(percent), {
+    withGpus ? gpuUseColumn({ wide: true }) : numberColumn("As MPI", "analysed_share", orDash(percent), {
       wide: true,
       title: "The share of the hours that was analysed as MPI",
     }),
@@ -128,6 +131,7 @@ function columns({ jobs }, query, viewer) {
       title: "Core-hours lost",
       wraps: true,
     }),
+    withGpus && gpuLostColumn(jobs, { sort: "gpu_hours_lost", wraps: true }),
   ].filter(Boolean);
 }
 

@@ -4,7 +4,8 @@ import { address, pageLink, request } from "./api.js";
 import { h, note, section } from "./dom.js";
 import { ratedColumn } from "./efficiency.js";
 import { apiFilters, chosenFilters, filteredView } from "./filters.js";
-import { count, hours, percent } from "./format.js";
+import { count, gpuHours, hours, percent } from "./format.js";
+import { gpuLostColumn, gpuUseColumn, hasGpuHours } from "./gpus.js";
 import { charts } from "./history.js";
 import { applicationLink, totalsCard } from "./list.js";
 import { readersZone } from "./period.js";
@@ -12,8 +13,10 @@ import { barColumn, numberColumn, orDash, sortableTable, table, textColumn } fro
 
 const RANKED = 200;
 
+const BY_GPUS = "gpu_hours_lost";
+
 const jobsLink = (label, query, filter) =>
-  pageLink(label, { ...chosenFilters(query), ...filter, sort: "core_hours_lost" });
+  pageLink(label, { ...chosenFilters(query), sort: "core_hours_lost", ...filter });
 
 function classes({ classes: rows, totals }, query) {
   const show = (label, { key }) =>
@@ -34,7 +37,7 @@ function classes({ classes: rows, totals }, query) {
   );
 }
 
-const findings = ({ findings: rows }, query) =>
+const findings = ({ findings: rows, totals }, query) =>
   rows.length > 0 &&
   section(
     "findings",
@@ -43,10 +46,10 @@ const findings = ({ findings: rows }, query) =>
       "Findings",
       [
         textColumn("Finding", "label", {
-          show: (label, { rule }) => jobsLink(label, query, { finding: rule }),
+          show: (label, { rule }) => jobsLink(label, query, { finding: rule, ...(rule === "idle_gpu" && { sort: BY_GPUS }) }),
         }),
         barColumn("Core-hours", "core_hours", hours, rows),
-        numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
+        hasGpuHours(totals) ? numberColumn("GPU lost", BY_GPUS, gpuHours, { title: "GPU-hours that these jobs lost" }) : numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
         numberColumn("Jobs", "jobs", count),
       ],
       rows,
@@ -54,12 +57,40 @@ const findings = ({ findings: rows }, query) =>
     ),
   );
 
-function ranking(site, label, link) {
+const coreColumns = (rows) => [
+  barColumn("Lost", "core_hours_lost", hours, rows),
+  numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
+  ratedColumn("Efficiency", "efficiency"),
+  numberColumn("As MPI", "analysed_share", orDash(percent), { wide: true }),
+  numberColumn("Core-hours", "core_hours", hours, { wide: true }),
+  numberColumn("Jobs", "jobs", count, { wide: true }),
+];
+
+const gpuColumns = (rows) => [
+  { ...gpuLostColumn(rows), label: "Lost" },
+  numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
+  gpuUseColumn(),
+  numberColumn("GPU-hours", (row) => row.gpu_hours_used + row.gpu_hours_lost, gpuHours, { wide: true }),
+];
+
+function rankingChoice(query, byGpus) {
+  const choice = (label, sort, chosen) =>
+    chosen ? h("strong", {}, label) : pageLink(label, { ...query, sort });
+  return h(
+    "nav.actions",
+    { id: "rank-by", "aria-label": "Rank by" },
+    h("span.muted", {}, "Rank by"),
+    choice("core-hours lost", null, !byGpus),
+    choice("GPU-hours lost", BY_GPUS, byGpus),
+  );
+}
+
+function ranking(site, label, byGpus, link) {
   const key = `${label.toLowerCase()}s`;
   const rows = site[key];
   return section(
     key,
-    `${label}s by core-hours lost`,
+    `${label}s by ${byGpus ? "GPU" : "core"}-hours lost`,
     sortableTable(
       `${label}s`,
       [
@@ -67,12 +98,7 @@ function ranking(site, label, link) {
           name: true,
           show: (name) => (name ? link(name) : h("span.muted", {}, "none")),
         }),
-        barColumn("Lost", "core_hours_lost", hours, rows),
-        numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
-        ratedColumn("Efficiency", "efficiency"),
-        numberColumn("As MPI", "analysed_share", orDash(percent), { wide: true }),
-        numberColumn("Core-hours", "core_hours", hours, { wide: true }),
-        numberColumn("Jobs", "jobs", count, { wide: true }),
+        ...(byGpus ? gpuColumns : coreColumns)(rows),
       ],
       rows,
       { by: "Lost" },
@@ -87,20 +113,23 @@ function ranking(site, label, link) {
 
 function parts(site, query) {
   if (site.totals.jobs === 0) return h("section.card", {}, note("No job matches."));
-  const csv = address("api/v1/overview.csv", apiFilters(query));
+  const byGpus = query.sort === BY_GPUS;
+  const order = byGpus && { sort: BY_GPUS };
+  const csv = address("api/v1/overview.csv", { ...apiFilters(query), ...order });
   return [
     h("div.pair", {}, classes(site, query), findings(site, query)),
     charts(site),
-    ranking(site, "User", (user) => jobsLink(user, query, { user })),
-    ranking(site, "Account", (account) => jobsLink(account, query, { account })),
-    ranking(site, "Application", (name) => applicationLink(name, query)),
+    (byGpus || hasGpuHours(site.totals)) && rankingChoice(query, byGpus),
+    ranking(site, "User", byGpus, (user) => jobsLink(user, query, { user, ...order })),
+    ranking(site, "Account", byGpus, (account) => jobsLink(account, query, { account, ...order })),
+    ranking(site, "Application", byGpus, (name) => applicationLink(name, query)),
     h("p.actions", {}, h("a", { href: csv }, "Export the rankings as CSV")),
   ];
 }
 
 export const sitePage = (query, viewer) =>
   filteredView({ title: "Site overview", query, fixed: { view: "site" }, viewer }, async () => {
-    const asked = { ...apiFilters(query), zone: readersZone(), limit: RANKED };
+    const asked = { ...apiFilters(query), sort: query.sort, zone: readersZone(), limit: RANKED };
     const site = await request("api/v1/overview", asked);
     return [totalsCard(site.totals), parts(site, query)];
   });

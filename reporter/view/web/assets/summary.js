@@ -2,7 +2,7 @@
 
 import { facts, figure, h, section } from "./dom.js";
 import { lostFigure, someRanks, tone, withBand } from "./efficiency.js";
-import { coreTime, count, joined, known, moment, plural, seconds } from "./format.js";
+import { coreTime, gpuTime, count, joined, known, moment, plural, seconds } from "./format.js";
 
 export const statusMark = (status) =>
   status &&
@@ -145,6 +145,7 @@ export function adviceSection(id, report) {
               finding.title,
               " ",
               finding.core_hours > 0 && h("span.cost", {}, `costs ${coreTime(finding.core_hours)}`),
+              finding.gpu_hours > 0 && h("span.cost", {}, `costs ${gpuTime(finding.gpu_hours)}`),
             ),
             h("p", {}, finding.evidence),
             h(
