@@ -142,15 +142,18 @@ static const char *gpu_cause(const json_t *account)
 static json_t *gpu_verdict(const json_t *account, const char *band, const char *cause)
 {
     double percent = round(100 * pm_json_number(account, "gpu_efficiency"));
+    bool has_gaps = pm_json_number(account, "gpu_hours_not_measured") >=
+                    0.01 * pm_json_number(account, "gpu_hours");
 
     if (pm_json_number(account, "elapsed_s") < PM_JOB_SECONDS_MIN)
         return json_string("Too short to judge the use of the GPUs.");
     if (!band)
         return json_sprintf("No verdict: %s GPU-hours were not measured.",
                             isnan(percent) ? "the" : "most");
-    return json_sprintf("%c%s%s: %.0f%% of the GPU-hours were used%s%s.", toupper(*band), band + 1,
-                        pm_json_text_is(account, "status", "running") ? " so far" : "", percent,
-                        cause ? "; the main loss is " : "", cause ? cause : "");
+    return json_sprintf("%c%s%s: %.0f%% of the %sGPU-hours were used%s%s.", toupper(*band),
+                        band + 1, pm_json_text_is(account, "status", "running") ? " so far" : "",
+                        percent, has_gaps ? "measured " : "", cause ? "; the main loss is " : "",
+                        cause ? cause : "");
 }
 
 void pm_job_set_verdict(json_t *account, const struct pm_config *config)

@@ -21,15 +21,17 @@ static json_t *classes_of(const json_t *account)
     double all = pm_json_number(account, "core_hours");
     double outside = pm_json_number(account, "core_hours_not_analysed");
     bool has_runs = pm_json_number(account, "run_count") > 0;
+    bool feeds_gpus = pm_json_number(account, "gpus_unused") < pm_json_number(account, "gpus");
     json_t *rows = json_array();
 
     for (int i = 0; i < PM_CLASSES && all > 0; i++) {
         const struct pm_class_info *class = &pm_class_table[i];
+        const char *label = i == PM_CLASS_IDLE && feeds_gpus ? "Idle, not judged" : class->label;
         double hours = pm_json_number(classes, class->key) - (i == PM_CLASS_USEFUL ? outside : 0);
 
         if (hours >= VISIBLE_SHARE * all || i == PM_CLASS_IDLE ||
             (i == PM_CLASS_USEFUL && has_runs))
-            json_array_append_new(rows, class_row(class->key, class->label, fmax(0, hours), all));
+            json_array_append_new(rows, class_row(class->key, label, fmax(0, hours), all));
         if (i == PM_CLASS_USEFUL && (outside >= VISIBLE_SHARE * all || !has_runs))
             json_array_append_new(rows,
                                   class_row("not_analysed", "Useful, not analysed", outside, all));

@@ -36,12 +36,21 @@ static void say_never_used(struct pm_finding *finding, const struct pm_job_gpus 
                                 is_job ? " If it needs none, ask for none." : ""));
 }
 
+/* A GPU that was not measured cannot be called used. */
+static struct pm_phrase count_unused(const struct pm_job_gpus *gpus)
+{
+    double used = gpus->count - gpus->unused.gpus;
+
+    if (gpus->hours.unmeasured >= PM_ADVICE_SHARE_MIN * gpus->elapsed)
+        return pm_text_format("%s ran nothing", which(gpus->unused.gpus, gpus->count).text);
+    return pm_text_format("Only %s %s used", which(used, gpus->count).text,
+                          used == 1 ? "was" : "were");
+}
+
 /* Returns whether the cure is to ask for fewer. */
 static bool say_some_unused(struct pm_finding *finding, const struct pm_job_gpus *gpus, bool is_job)
 {
-    double used = gpus->count - gpus->unused.gpus;
-    struct pm_phrase only = pm_text_format("Only %s %s used", which(used, gpus->count).text,
-                                           used == 1 ? "was" : "were");
+    struct pm_phrase only = count_unused(gpus);
 
     if (gpus->crowd.host) {
         pm_advice_say(finding, "All ranks of a node used the same GPU", "unused GPUs",
@@ -54,16 +63,14 @@ static bool say_some_unused(struct pm_finding *finding, const struct pm_job_gpus
                                           : "set CUDA_VISIBLE_DEVICES in a wrapper"));
         return false;
     }
-    pm_advice_say(finding, "Some of the GPUs were never used", "unused GPUs",
-                  json_sprintf("%s. The %s ran nothing in %s.", only.text,
-                               gpus->unused.gpus == 1 ? "other" : "others",
-                               pm_text_seconds(gpus->elapsed).text),
-                  is_job
-                      ? json_sprintf("Ask for --gpus=%.0f in place of your other GPU options, or "
-                                     "start a process for each GPU.",
-                                     used)
-                      : json_string("Start a process for each GPU, or leave the others to "
-                                    "other work with CUDA_VISIBLE_DEVICES."));
+    pm_advice_say(
+        finding, "Some of the GPUs were never used", "unused GPUs",
+        json_sprintf("%s in the whole %s.", only.text, pm_text_seconds(gpus->elapsed).text),
+        is_job ? json_sprintf("Ask for --gpus=%.0f in place of your other GPU options, or "
+                              "start a process for each GPU.",
+                              gpus->count - gpus->unused.gpus)
+               : json_string("Start a process for each GPU, or leave the others to "
+                             "other work with CUDA_VISIBLE_DEVICES."));
     return true;
 }
 

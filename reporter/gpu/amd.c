@@ -36,7 +36,7 @@ static double number_in(const char *text)
     char *end;
     double number = text ? strtod(text, &end) : NAN;
 
-    return text && end > text && number >= 0 ? number : NAN;
+    return text && end > text && number >= 0 && number < PM_GPU_FIGURE_MAX ? number : NAN;
 }
 
 static const char *text_of(const struct pm_gpu_device *device, const char *name,

@@ -27,6 +27,9 @@ enum pm_gpu_fault {
     PM_GPU_FAULTS
 };
 
+/* A larger figure is a driver's way to say that it has none. */
+#define PM_GPU_FIGURE_MAX 1e15
+
 /* A figure that the driver does not give is NAN. */
 struct pm_gpu_reading {
     enum pm_gpu_fault fault;

@@ -25,7 +25,7 @@ static enum pm_gpu_fault fault_of(nvmlReturn_t code)
 
 static double figure(nvmlReturn_t code, double value)
 {
-    return code == NVML_SUCCESS ? value : NAN;
+    return code == NVML_SUCCESS && value < PM_GPU_FIGURE_MAX ? value : NAN;
 }
 
 static struct pm_gpu_reading read_device(const struct pm_gpu_device *device)
@@ -98,7 +98,7 @@ static struct pm_gpu_device describe(unsigned index)
     if (!CALL(nvmlDeviceGetMinorNumber, handle, &minor))
         snprintf(device.file, sizeof device.file, "nvidia%u", minor);
     if (!CALL(nvmlDeviceGetMemoryInfo, handle, &memory))
-        label->memory_bytes = (double)memory.total;
+        label->memory_bytes = figure(NVML_SUCCESS, (double)memory.total);
     CALL(nvmlDeviceGetName, handle, label->name, sizeof label->name);
     CALL(nvmlDeviceGetUUID, handle, label->uuid, sizeof label->uuid);
     count_slices(&device);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "reporter/base/seconds.h"
 #include "reporter/gpu/usage.h"
@@ -167,8 +168,10 @@ static void *sample(void *unused)
         pm_gpu_choose_allocated(&sampler.choice, &sampler.inventory, request->allocation);
     else
         pm_gpu_choose_visible(&sampler.choice, &sampler.inventory);
+    if (!sampler.choice.count)
+        _exit(0);
     sampler.began = pm_monotonic_seconds();
-    for (; sampler.choice.count; sampler.round++) {
+    for (;; sampler.round++) {
         take_readings(&sampler);
         double age = publish(&sampler,
                              sampler.round % ROUNDS_BETWEEN_SEARCHES == 1 && has_strayed(&sampler));

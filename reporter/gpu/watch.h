@@ -17,7 +17,8 @@ struct pm_gpu_request {
     int file; /* see usage.h; what it holds is carried on */
 };
 
-/* `request` must last. It calls no driver itself. Returns an errno value. */
+/* `request` must last. It calls no driver itself. If the thread finds no GPU to watch, it ends the
+ * process. Returns an errno value. */
 int pm_gpu_watch_start(const struct pm_gpu_request *request);
 
 /* Completes the file, without waiting for the thread. Returns whether the driver still answers. */

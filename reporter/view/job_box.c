@@ -74,7 +74,7 @@ static void print_classes(struct pm_frame *frame, const json_t *account, const j
 /* How busy a GPU was over time, with a column for every `bins` of its timeline. */
 static struct pm_phrase course_of(struct pm_style style, const json_t *gpu, size_t bins)
 {
-    const json_t *busy = pm_json_get(gpu, "timeline.busy");
+    const json_t *busy = json_object_get(json_object_get(gpu, "timeline"), "busy");
     struct pm_phrase course = pm_text_format("%s", busy ? "" : "not measured");
 
     for (size_t first = 0; first < json_array_size(busy) && first < BINS_MAX; first += bins) {
@@ -193,15 +193,22 @@ void pm_job_print_box(FILE *out, const json_t *account, int summed)
     print_link(out, account, "");
 }
 
-/* Copies of the rows, each with its job's name as "shown". */
-static json_t *with_names(const json_t *rows)
+/* Copies of the rows, each with its job's name as "shown", and with "useful" and "lost", which are
+ * of its GPUs if those are measured. */
+static json_t *with_texts(const json_t *rows)
 {
     json_t *named = json_array();
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_copy(json_array_get(rows, i));
+        bool of_gpus = pm_json_text(row, "gpu_band");
+        double useful = pm_json_number(row, of_gpus ? "gpu_efficiency" : "efficiency");
+        double lost = pm_json_number(row, of_gpus ? "gpu_hours_lost" : "core_hours_lost");
 
-        json_object_set_new(row, "shown", json_string(pm_describe_job_name(row).text));
+        json_object_update_new(
+            row, json_pack("{ss ss so}", "shown", pm_describe_job_name(row).text, "useful",
+                           pm_text_percent(useful).text, "lost",
+                           json_sprintf("%s%s", of_gpus ? "GPU " : "", pm_text_figure(lost).text)));
         json_array_append_new(named, row);
     }
     return named;
@@ -248,9 +255,8 @@ void pm_job_print_saved(FILE *out, const json_t *account)
     static const struct pm_column tasks[] = {{"Task", "shown", PM_CELL_TEXT},
                                              {"State", "state", PM_CELL_TEXT},
                                              {"Time", "elapsed_s", PM_CELL_SECONDS},
-                                             {"Useful", "efficiency", PM_CELL_PERCENT},
-                                             {"Hours lost", "core_hours_lost", PM_CELL_FIGURE},
-                                             {"GPU-h lost", "gpu_hours_lost", PM_CELL_FIGURE},
+                                             {"Useful", "useful", PM_CELL_RIGHT},
+                                             {"Hours lost", "lost", PM_CELL_RIGHT},
                                              {"Main loss", "main_loss.cause", PM_CELL_TEXT},
                                              {0}};
 
@@ -261,22 +267,18 @@ void pm_job_print_saved(FILE *out, const json_t *account)
     pm_table_section(out, "The runs that lost the most", runs,
                      json_incref(json_object_get(account, "runs")), SIZE_MAX);
     pm_table_section(out, "The tasks that lost the most", tasks,
-                     with_names(pm_json_get(account, "tasks.worst")), SIZE_MAX);
+                     with_texts(pm_json_get(account, "tasks.worst")), SIZE_MAX);
     print_link(out, account, "\n");
 }
 
 void pm_jobs_print(FILE *out, const json_t *jobs)
 {
-    static const struct pm_column columns[] = {{"Job", "shown", PM_CELL_FIXED},
-                                               {"Name", "job.name", PM_CELL_TEXT},
-                                               {"Started", "date", PM_CELL_FIXED},
-                                               {"Time", "elapsed_s", PM_CELL_SECONDS},
-                                               {"State", "state", PM_CELL_TEXT},
-                                               {"Useful", "efficiency", PM_CELL_PERCENT},
-                                               {"Hours lost", "core_hours_lost", PM_CELL_FIGURE},
-                                               {"GPU-h lost", "gpu_hours_lost", PM_CELL_FIGURE},
-                                               {0}};
-    json_t *rows = with_names(jobs), *row;
+    static const struct pm_column columns[] = {
+        {"Job", "shown", PM_CELL_FIXED},       {"Name", "job.name", PM_CELL_TEXT},
+        {"Started", "date", PM_CELL_FIXED},    {"Time", "elapsed_s", PM_CELL_SECONDS},
+        {"State", "state", PM_CELL_TEXT},      {"Useful", "useful", PM_CELL_RIGHT},
+        {"Hours lost", "lost", PM_CELL_RIGHT}, {0}};
+    json_t *rows = with_texts(jobs), *row;
     size_t index;
 
     pm_text_style(out);

@@ -81,7 +81,7 @@ def test_a_job_that_uses_one_of_its_two_gpus_loses_half(jobs):
     for text in (job.box, " ".join(jobs.show(job.id).split())):
         assert re.search(verdict + r".* GPUs idle \S+ 5[0-5]%", text)
         assert "Only 1 of the 2 GPUs was used" in text and "#SBATCH --gpus=1" in text
-    assert "Stand-in X100" in jobs.show(job.id) and "GPU-h lost" in jobs.show()
+    assert "Stand-in X100" in jobs.show(job.id) and re.search(r"% +GPU 0\.00", jobs.show())
     (row,) = jobs.cluster.get(f"/api/v1/jobs?finding=idle_gpu&job={job.id}")["jobs"]
     assert row["gpu_hours_lost"] == pytest.approx(job["gpu_hours_lost"])
 
@@ -113,6 +113,13 @@ def test_the_gpus_of_a_node_that_runs_nothing_are_lost_and_later_steps_go_on(job
 
     job = jobs.run(f"use-gpu {FIRST} 100 3", "-N2", "--gres=gpu:1")
     assert (job["gpus"], job["gpus_unused"], len(job["per_gpu"])) == (2, 1, 1)
+
+
+def test_a_lone_srun_reaches_the_portal(jobs):
+    jobs.cluster.output("srun", "-N2", "--gres=gpu:2", jobs.use, FIRST, 100, 2.5)
+    jobs.cluster.settle()
+    account = jobs.account(jobs.cluster.last_job())
+    assert (account["slurm"]["gpus"], account["gpus_unused"], account["sbatch"]) == (4, 2, ["--gpus=2"])
 
 
 def test_a_job_without_gpus_starts_no_sampler(jobs):

@@ -26,6 +26,7 @@ CASES = {
     "low": ([gpu_row(0, 0.2), gpu_row(1, 0.4)], 0.6, 1.4, 1.4, "busy for 30% of the time"),
     "low, then stops": ([gpu_row(0, 0.1, (0, 2880))], 0.08, 0.92, 0.72, "busy for 10%"),
     "lost midway": ([LOST_MIDWAY], 1 / 3, 1 / 3, 1 / 3, "busy for 50%"),
+    "beside a slice": ([gpu_row(0), MIG], 0, 1, 1, "1 of the 2 GPUs ran nothing"),
     "good": ([gpu_row(0, 0.9), MIG], 0.9, 0.1, None, None),
 }
 
@@ -37,10 +38,11 @@ def test_the_case_is_named(portal, case):
     account = portal.get("jobs/1")
     hours = [account[f"gpu_hours{part}"] for part in ("", "_used", "_lost", "_not_measured")]
     assert hours == pytest.approx([len(rows), used, lost, len(rows) - used - lost])
-    assert f"{round(100 * used / (used + lost))}% of the GPU-hours were used" in account["verdict"]
+    which = "measured " * (hours[3] > 0)
+    assert f"{round(100 * used / (used + lost))}% of the {which}GPU-hours" in account["verdict"]
     # Seven of the eight cores were idle, which is a fault only if they fed no GPU.
     rules = [finding["rule"] for finding in account["advice"]]
-    assert rules == ["idle_gpu"] * bool(words) + ["idle_cores"] * (used == 0)
+    assert rules == ["idle_gpu"] * bool(words) + ["idle_cores"] * (lost == len(rows))
     if words:
         found = account["advice"][0]
         assert words in f"{found['evidence']} {found['next_step']}"

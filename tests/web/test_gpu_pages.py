@@ -45,4 +45,5 @@ def test_staff_rank_by_gpu_hours_and_reach_the_jobs(visit, browser, width):
     browser.follow(browser.control("GPU-hours lost", "#rank-by"))
     assert browser.column("#users", "User") == ["bob", "alice"] and not browser.overflows()
     browser.follow(browser.control("Idle GPUs", "#findings"))
-    assert browser.column("#jobs", "GPU lost") == ["2.33", "1.00"] and not browser.overflows()
+    assert browser.column("#jobs", "GPU lost") == ["2.33 0.23 poor", "1.00 0.50 poor"]
+    assert not browser.overflows()

@@ -4,7 +4,7 @@ import { pageLink } from "./api.js";
 import { facts, figure, h, note, section } from "./dom.js";
 import { lostFigure, ratedColumn, tone, withBand } from "./efficiency.js";
 import { bytes, count, hours, joined, known, moment, percent, plural, seconds } from "./format.js";
-import { gpuClasses, gpuFigures, gpuLostColumn, gpuSection, gpuUseColumn, hasGpuHours } from "./gpus.js";
+import { gpuClasses, gpuFigures, gpuLostColumn, gpuSection, hasGpuHours } from "./gpus.js";
 import { adviceSection, jobName, statusMark } from "./summary.js";
 import { barColumn, numberColumn, orDash, sortableTable, table, textColumn } from "./table.js";
 
@@ -68,7 +68,11 @@ function summary(account) {
   const hasGpus = known(account.gpu_hours);
   return h(
     "section",
-    { id: "account", class: `card ${tone(efficiency, band ?? account.gpu_band)}`, "aria-label": "The whole job" },
+    {
+      id: "account",
+      class: `card ${tone(efficiency, band ?? account.gpu_band)}`,
+      "aria-label": "The whole job",
+    },
     h("p.verdict", {}, account.verdict),
     view.notes.map((sentence) => h("p.warning", {}, sentence)),
     h(
@@ -77,7 +81,9 @@ function summary(account) {
       gpuFigures(account),
       figure(withBand(efficiency, band), `of the ${hasGpus ? "core-" : ""}hours were useful`),
       lostFigure(account),
-      known(account.analysed_share) && figure(percent(account.analysed_share), "analysed as MPI"),
+      !hasGpus &&
+        known(account.analysed_share) &&
+        figure(percent(account.analysed_share), "analysed as MPI"),
     ),
     gpuClasses(account),
     table(
@@ -137,7 +143,7 @@ const worstTasks = ({ tasks }) =>
         numberColumn("Time", "elapsed_s", orDash(seconds), { wide: true }),
         ratedColumn("Useful", "efficiency"),
         barColumn("Lost", "core_hours_lost", hours, tasks.worst),
-        ...(tasks.worst.some(hasGpuHours) ? [gpuUseColumn(), gpuLostColumn(tasks.worst)] : []),
+        ...(tasks.worst.some(hasGpuHours) ? [gpuLostColumn()] : []),
         textColumn("Main loss", (task) => task.main_loss?.cause, { wide: true }),
       ],
       tasks.worst,

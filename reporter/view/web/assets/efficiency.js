@@ -33,13 +33,16 @@ export const withBand = (value, band) => [
 export const rated = (value, band) =>
   h(known(value) ? "span.rated" : "span.muted", {}, withBand(value, band));
 
-export function lostFigure({ core_hours: all, core_hours_lost: lost }) {
-  const [[amount, unit], [whole, itsUnit]] = [coreUnits(lost), coreUnits(all)];
+// `units` is coreUnits or gpuUnits.
+export function hoursLost(lost, all, units) {
+  const [[amount, unit], [whole, itsUnit]] = [units(lost), units(all)];
   return figure(amount, [
     `${unit} lost`,
-    known(all) && `, of ${itsUnit === unit ? whole : coreTime(all)}`,
+    known(all) && `, of ${itsUnit === unit ? whole : units(all).join(" ")}`,
   ]);
 }
+
+export const lostFigure = (row) => hoursLost(row.core_hours_lost, row.core_hours, coreUnits);
 
 export const ratedColumn = (label, key, more) =>
   numberColumn(label, key, null, { show: (value, row) => rated(value, row.band), ...more });

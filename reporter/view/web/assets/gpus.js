@@ -1,35 +1,39 @@
 // The GPUs of a job, and the figures of their hours that the lists share.
 
 import { figure, fill, h, note, section, svg, switcher } from "./dom.js";
-import { withBand } from "./efficiency.js";
-import { NOT_MEASURED, bytes, gpuHours, gpuTime, gpuUnits, known, largest, number, percent, plural, seconds } from "./format.js";
+import { hoursLost, withBand } from "./efficiency.js";
+import {
+  NOT_MEASURED,
+  bytes,
+  gpuHours,
+  gpuUnits,
+  known,
+  largest,
+  number,
+  percent,
+  plural,
+  seconds,
+} from "./format.js";
 import { barColumn, numberColumn, orDash, sortableTable, table, textColumn } from "./table.js";
 
 export const hasGpuHours = (row) => known(row.gpu_efficiency);
 
-export function gpuFigures(row) {
-  const [lost, unit] = gpuUnits(row.gpu_hours_lost);
-  return (
-    hasGpuHours(row) && [
-      figure(withBand(row.gpu_efficiency, row.gpu_band), "of the GPU-hours were used"),
-      figure(lost, `${unit} lost, of ${gpuTime(row.gpu_hours_used + row.gpu_hours_lost)}`),
-    ]
-  );
-}
+export const gpuFigures = (row) =>
+  hasGpuHours(row) && [
+    figure(withBand(row.gpu_efficiency, row.gpu_band), "of the GPU-hours were used"),
+    hoursLost(row.gpu_hours_lost, row.gpu_hours_used + row.gpu_hours_lost, gpuUnits),
+  ];
 
-export const gpuUseColumn = (more) =>
-  numberColumn("GPU use", "gpu_efficiency", null, {
-    show: (value, row) => (known(value) ? withBand(value, row.gpu_band) : "–"),
+// The hours, and below them the share that was used.
+export const gpuLostColumn = (more) =>
+  numberColumn("GPU lost", "gpu_hours_lost", null, {
+    title: "GPU-hours lost, and the share that was used",
+    show: (lost, row) =>
+      hasGpuHours(row)
+        ? [gpuHours(lost), h("small.path", {}, withBand(row.gpu_efficiency, row.gpu_band))]
+        : "–",
     ...more,
   });
-
-export const gpuLostColumn = (rows, more) => {
-  const column = barColumn("GPU lost", "gpu_hours_lost", gpuHours, rows, {
-    title: "GPU-hours lost",
-    ...more,
-  });
-  return { ...column, show: (value, row) => (hasGpuHours(row) ? column.show(value) : "–") };
-};
 
 export const gpuClasses = (account) =>
   account.view.gpu_classes.length > 0 &&

@@ -6,7 +6,7 @@ import { button, figure, fill, h, note } from "./dom.js";
 import { lostFigure, ratedColumn, withBand } from "./efficiency.js";
 import { apiFilters, chosenFilters, filteredView, isFiltered } from "./filters.js";
 import { count, hours, joined, known, moment, percent, plural, seconds } from "./format.js";
-import { gpuFigures, gpuLostColumn, gpuUseColumn, hasGpuHours } from "./gpus.js";
+import { gpuFigures, gpuLostColumn, hasGpuHours } from "./gpus.js";
 import { periodOf } from "./period.js";
 import { pickBox, pickColumn, steerPicks } from "./picks.js";
 import { jobName, statusMark, stepName } from "./summary.js";
@@ -117,10 +117,11 @@ function columns({ jobs, totals }, query, viewer) {
     numberColumn("Ranks", "ranks", orDash(count), { sort: "ranks", wide: true }),
     numberColumn("Time", "elapsed_s", seconds, { sort: "elapsed", wide: true }),
     ratedColumn("Efficiency", "efficiency", { sort: "efficiency" }),
-    withGpus ? gpuUseColumn({ wide: true }) : numberColumn("As MPI", "analysed_share", orDash(percent), {
-      wide: true,
-      title: "The share of the hours that was analysed as MPI",
-    }),
+    !withGpus &&
+      numberColumn("As MPI", "analysed_share", orDash(percent), {
+        wide: true,
+        title: "The share of the hours that was analysed as MPI",
+      }),
     numberColumn("Core-hours", "core_hours", hours, {
       sort: "core_hours",
       wide: true,
@@ -131,7 +132,7 @@ function columns({ jobs, totals }, query, viewer) {
       title: "Core-hours lost",
       wraps: true,
     }),
-    withGpus && gpuLostColumn(jobs, { sort: "gpu_hours_lost", wraps: true }),
+    withGpus && gpuLostColumn({ sort: "gpu_hours_lost" }),
   ].filter(Boolean);
 }
 

@@ -2,10 +2,10 @@
 
 import { address, pageLink, request } from "./api.js";
 import { h, note, section } from "./dom.js";
-import { ratedColumn } from "./efficiency.js";
+import { rated, ratedColumn } from "./efficiency.js";
 import { apiFilters, chosenFilters, filteredView } from "./filters.js";
 import { count, gpuHours, hours, percent } from "./format.js";
-import { gpuLostColumn, gpuUseColumn, hasGpuHours } from "./gpus.js";
+import { hasGpuHours } from "./gpus.js";
 import { charts } from "./history.js";
 import { applicationLink, totalsCard } from "./list.js";
 import { readersZone } from "./period.js";
@@ -46,14 +46,20 @@ const findings = ({ findings: rows, totals }, query) =>
       "Findings",
       [
         textColumn("Finding", "label", {
-          show: (label, { rule }) => jobsLink(label, query, { finding: rule, ...(rule === "idle_gpu" && { sort: BY_GPUS }) }),
+          show: (label, { rule }) =>
+            jobsLink(label, query, {
+              finding: rule,
+              ...(rule === "idle_gpu" && { sort: BY_GPUS }),
+            }),
         }),
         barColumn("Core-hours", "core_hours", hours, rows),
-        hasGpuHours(totals) ? numberColumn("GPU lost", BY_GPUS, gpuHours, { title: "GPU-hours that these jobs lost" }) : numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
+        hasGpuHours(totals)
+          ? numberColumn("GPU lost", BY_GPUS, gpuHours, { title: "GPU-hours that these jobs lost" })
+          : numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
         numberColumn("Jobs", "jobs", count),
       ],
       rows,
-      { by: "Core-hours", limit: 6 },
+      { by: query.sort === BY_GPUS && hasGpuHours(totals) ? "GPU lost" : "Core-hours", limit: 6 },
     ),
   );
 
@@ -67,10 +73,12 @@ const coreColumns = (rows) => [
 ];
 
 const gpuColumns = (rows) => [
-  { ...gpuLostColumn(rows), label: "Lost" },
+  barColumn("Lost", BY_GPUS, gpuHours, rows),
   numberColumn("Of all lost", "share_of_lost", orDash(percent), { wide: true }),
-  gpuUseColumn(),
-  numberColumn("GPU-hours", (row) => row.gpu_hours_used + row.gpu_hours_lost, gpuHours, { wide: true }),
+  ratedColumn("Used", "gpu_efficiency", { show: (value, row) => rated(value, row.gpu_band) }),
+  numberColumn("GPU-hours", (row) => row.gpu_hours_used + row.gpu_hours_lost, gpuHours, {
+    wide: true,
+  }),
 ];
 
 function rankingChoice(query, byGpus) {
