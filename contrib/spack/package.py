@@ -17,6 +17,7 @@ class Popmeter(AutotoolsPackage):  # type: ignore[misc]
     variant("slurm", default=False, description="Build the Slurm plugin")
     variant("portal", default=True, description="Build the portal")
     variant("otf2", default=True, description="Write traces as OTF2")
+    variant("nvml", default=False, description="Read NVIDIA's GPUs")
 
     for tool in ("c", "fortran", "autoconf", "automake", "libtool", "pkgconfig", "python@3.9:"):
         depends_on(tool, type="build")
@@ -25,6 +26,7 @@ class Popmeter(AutotoolsPackage):  # type: ignore[misc]
     for library in ("sqlite", "libmicrohttpd", "munge"):
         depends_on(library, when="+portal")
     depends_on("otf2@3:", when="+otf2")
+    depends_on("cuda@11.6:", type="build", when="+nvml")
     # Only their headers are used: the monitor links no MPI, and the plugin no Slurm.
     for name in ("mpich", "openmpi", "slurm"):
         depends_on(name, type="build", when=f"+{name}")
@@ -37,4 +39,5 @@ class Popmeter(AutotoolsPackage):  # type: ignore[misc]
             *self.with_or_without("slurm", "prefix"),
             *self.with_or_without("portal"),
             *self.with_or_without("otf2"),
+            *self.with_or_without("nvml", lambda _: spec["cuda"].prefix.include),
         ]

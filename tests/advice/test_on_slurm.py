@@ -34,7 +34,9 @@ YIELDING = "-N2 -n4 --ntasks-per-node=2 --export=ALL,OMPI_MCA_mpi_yield_when_idl
 
 
 def test_slow_first_node(cluster, lab):
-    slow = srun(cluster, lab, f"{YIELDING} --distribution=cyclic", "slow_even_ranks", 0.05, cores="0110")
+    slow = srun(
+        cluster, lab, f"{YIELDING} --distribution=cyclic", "slow_even_ranks", 0.05, cores="0110"
+    )
     assert "2 ranks on n1" in finding(slow, "slow_node")["evidence"]
 
 

@@ -8,6 +8,7 @@ leaves MPI's own start-up out. A job is `srun true` with its own allocation, and
 
 The scheduler's ticks would hide what a batch job costs, so that is read from slurmd's own log: the
 time in the plugin's callbacks. Those at its end make the job's record and print its box.
+A job with GPUs also starts their sampler, which is timed the same way; no driver is called there.
 """
 
 import os
@@ -49,13 +50,16 @@ def callback_ms(log, callback):
 
 
 def batch_jobs(bench):
-    with running_cluster(bench.prefix, slurm_conf="SlurmdDebug=debug2\n") as cluster:
+    conf = "SlurmdDebug=debug2\nGresTypes=gpu\n"
+    with running_cluster(bench.prefix, True, conf, "CPUs=4 Gres=gpu:2", gpus=2) as cluster:
         cluster.start_portal()
         for _ in range(21):
-            cluster.submit("true", "-wn1")
-            cluster.settle()
-        log = (cluster.folder / "log/n1.log").read_text()
+            for options in (["-wn1"], ["-wn2", "--gpus=2"]):
+                cluster.submit("true", *options)
+                cluster.settle()
+        log, of_gpus = ((cluster.folder / f"log/{host}.log").read_text() for host in ("n1", "n2"))
     bench.figure("a batch job's start, with its gatherer", callback_ms(log, "init_post_opt"), "ms")
+    bench.figure("the same with GPUs", callback_ms(of_gpus, "init_post_opt"), "ms")
     at_end = callback_ms(log, "exit") + callback_ms(log, "job_epilog")
     bench.figure("its record and box, epilog included", at_end, "ms", at_most=30)
 

@@ -95,8 +95,9 @@ def test_an_mpi_run_has_both_boxes(command, lab):
 def test_which_gpus_it_can_see(command, visible, states, wanted):
     for index, word in states.items():
         command.set(index, word)
-    account = command.run("until [ -e gpus/calls ]; do sleep 0.02; done; sleep 0.4",
-                          CUDA_VISIBLE_DEVICES=visible)
+    account = command.run(
+        "until [ -e gpus/calls ]; do sleep 0.02; done; sleep 0.4", CUDA_VISIBLE_DEVICES=visible
+    )
     if isinstance(wanted, str):
         assert wanted in account["gpus_not_measured_because"] and wanted in command.box
         assert account["gpu_efficiency"] is None and account["gpu_hours_lost"] == 0
@@ -148,7 +149,11 @@ def test_amds_gpus_are_read_from_sysfs(command, amd):
     amd.set(128, gpu_busy_percent=2)
     account = command.run(f"{amd.use(129, 70)}; sleep 3", amd.front())
     used, unused = account["per_gpu"]
-    assert (used["uuid"], used["name"], unused["uuid"]) == ("GPU-abc129", "Made-up MI", "GPU-abc128")
+    assert (used["uuid"], used["name"], unused["uuid"]) == (
+        "GPU-abc129",
+        "Made-up MI",
+        "GPU-abc128",
+    )
     assert used["busy_share"] == pytest.approx(0.7, abs=0.05) and unused["busy_s"] == 0
     assert (used["peak_memory_bytes"], used["memory_total_bytes"]) == (GIB, 64 * GIB)
     watts = [gpu["energy_j"] / account["elapsed_s"] for gpu in (used, unused)]

@@ -26,8 +26,12 @@ TWO = "/dev/nvidia2,/dev/nvidia3"
         ("AutoDetect=nvml", "", BY_VENDOR),
         ("Name=gpu File=/dev/nvidia[2-3]\nAutoDetect=NVML", TWO, BY_VENDOR),
         ("NodeName=g07 AutoDetect=nvidia\nAutoDetect=nvml", "", BY_FILE),
-        ("NodeName=g07 AutoDetect=off Name=gpu File=/dev/nvidia[2-3]\nAutoDetect=nvml", TWO, LISTED),
-        ("Include gres.conf\n=\n\"\nFile", "", BY_VENDOR),
+        (
+            "NodeName=g07 AutoDetect=off Name=gpu File=/dev/nvidia[2-3]\nAutoDetect=nvml",
+            TWO,
+            LISTED,
+        ),
+        ('Include gres.conf\n=\n"\nFile', "", BY_VENDOR),
     ],
 )
 def test_the_files_and_their_order(lab, text, files, order):

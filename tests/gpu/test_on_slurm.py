@@ -119,7 +119,11 @@ def test_a_lone_srun_reaches_the_portal(jobs):
     jobs.cluster.output("srun", "-N2", "--gres=gpu:2", jobs.use, FIRST, 100, 2.5)
     jobs.cluster.settle()
     account = jobs.account(jobs.cluster.last_job())
-    assert (account["slurm"]["gpus"], account["gpus_unused"], account["sbatch"]) == (4, 2, ["--gpus=2"])
+    assert (account["slurm"]["gpus"], account["gpus_unused"], account["sbatch"]) == (
+        4,
+        2,
+        ["--gpus=2"],
+    )
 
 
 def test_a_job_without_gpus_starts_no_sampler(jobs):
@@ -145,7 +149,9 @@ def test_what_is_not_the_jobs_own_is_not_measured(jobs, before, script, option, 
     jobs.on("n1", f"cd {STATE}; {before}")
     job = jobs.run(script, "-wn1", "-c4", option)
     assert reason in job["gpus_not_measured_because"] and reason in job.box
-    assert job["gpu_hours_not_measured"] == job["gpu_hours"] and job["slurm"]["state"] == "COMPLETED"
+    assert (
+        job["gpu_hours_not_measured"] == job["gpu_hours"] and job["slurm"]["state"] == "COMPLETED"
+    )
     assert (job["main_loss"], job["advice"]) == (None, [])
     assert len(jobs.on("n1", f"cat {STATE}/calls").split()) == 1
 

@@ -35,7 +35,11 @@ def test_a_program_that_works_between_its_polls_is_told_to_poll_less(lab):
 def test_an_empty_spin_is_waiting(lab, mpi, language):
     """For seconds, since an interrupt in one sampled gap can pass for 13 ms of work."""
     if language.startswith("c"):
-        program = [lab.build(f"mpicc.{mpi}", "mpi/pieces.c", *language.split()[1:]), 0, fewer(12000)]
+        program = [
+            lab.build(f"mpicc.{mpi}", "mpi/pieces.c", *language.split()[1:]),
+            0,
+            fewer(12000),
+        ]
     else:
         program = [lab.build(f"mpif90.{mpi}", "mpi/spin.F90", *["-DF08"] * ("f08" in language))]
     run = lab.monitored([*launcher(mpi, 1), *program])
