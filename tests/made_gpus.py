@@ -76,7 +76,7 @@ class AmdTree:
         )
 
     def front(self):
-        """Words to put before a command, which then has this tree as its /sys/class and /dev/dri."""
+        """Words to put before a command, which gets this tree as its /sys/class and /dev/dri."""
         script = """mount --bind $0/class /sys/class
             mkdir -p $0/dev; mount -t tmpfs tmpfs $0/dev; mkdir $0/dev/shm $0/dev/dri
             cp -a /dev/null /dev/urandom $0/dev; mount --bind /dev/shm $0/dev/shm

@@ -72,7 +72,7 @@ json_t *pm_ranking_by_loss(const struct pm_selection *selection, enum pm_dimensi
     json_t *rows = ranking.ranks ? json_array() : NULL;
     double lost = 0;
 
-    if (loss == PM_SUM_GPU_LOST)
+    if (ranking.ranks && loss == PM_SUM_GPU_LOST)
         keep_those_with_gpus(&ranking);
     for (size_t i = 0; ranking.ranks && i < ranking.count; i++)
         lost += ranking.ranks[i].sums.of[loss];
