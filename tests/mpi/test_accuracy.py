@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import jsonschema
 import pytest
@@ -24,10 +25,15 @@ def test_metrics_match_the_programs_own_times(lab, mpi, patterns, pattern):
         assert 0 < run.report["time"]["polling_s"] < run.report["time"]["mpi_s"]
 
 
-def test_a_spin_that_loses_its_core_is_still_waiting(lab, mpi, patterns):
+@pytest.mark.parametrize("options", [(), ("--trace", "trace")], ids=["sampled", "each-timed"])
+def test_a_spin_that_loses_its_core_is_still_waiting(lab, mpi, patterns, options):
     core = str(min(os.sched_getaffinity(0)))
-    run = lab.monitored([*launcher(mpi), "taskset", "-c", core, patterns, "polling", fewer(60)])
+    argv = [*launcher(mpi), "taskset", "-c", core, patterns, "polling", fewer(60)]
+    run = lab.monitored(argv, *options)
     run.assert_matches(run.truth(), 0.04)  # taken for work, it adds 0.1
+    # Nor is any of the waiting counted twice, which would come off the work.
+    worked = float(re.search(r"^truth 0 (\S+)", run.stdout, re.M)[1])
+    assert run.report["per_rank"][0]["useful_s"] > 0.995 * worked
 
 
 @pytest.mark.parametrize("pattern", ["lookalikes", "sleeps"])

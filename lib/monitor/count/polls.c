@@ -46,11 +46,13 @@ int pm_poll_leave_slowly(struct pm_thread *t, uintptr_t frame, int status, bool 
         return status;
     uint64_t now = pm_now();
     pm_suspend_cut_polls(t, now);
-    if (timed)
-        pm_end_call(t, now);
+    uint64_t ticks = timed ? pm_end_call(t, now).ticks : 0;
     uint64_t waited = pm_polling_end_batch(&t->polling, &pm_counting.polls, t->lane, now,
                                            found ? PM_POLL_FOUND : PM_POLL_FAILED);
-    if (!timed)
+    /* A checkpoint has been added to a timed poll, so the gap must begin after it. */
+    if (timed)
+        t->polling.since = PM_LOAD(t->lane->entered) + ticks;
+    else
         pm_add_waiting(t, waited);
     if (!found) {
         struct pm_gap_readings *gap = &popmeter_preload_note.gap;
