@@ -4,8 +4,9 @@
 
 enum { ROUNDS = 5, STEPS = 32 };
 
-/* The least growth of `total` for each step, over a few rounds. */
-static uint64_t least_each(void (*step)(void), uint64_t (*total)(void))
+/* The least growth of `total` for each step, over a few rounds. It keeps its fraction, since a step
+ * may take less than a tick of a coarse counter. */
+static double least_each(void (*step)(void), uint64_t (*total)(void))
 {
     uint64_t least = UINT64_MAX;
 
@@ -15,7 +16,7 @@ static uint64_t least_each(void (*step)(void), uint64_t (*total)(void))
             step();
         least = pm_least(least, total() - before);
     }
-    return least / STEPS;
+    return (double)least / STEPS;
 }
 
 static void read_clock(void)
@@ -26,7 +27,7 @@ static void read_clock(void)
 
 uint64_t pm_measure_clock(void)
 {
-    return least_each(read_clock, pm_now);
+    return (uint64_t)least_each(read_clock, pm_now);
 }
 
 /* Key 0 matches the still free slot 0, so these two add no site. */
@@ -48,27 +49,28 @@ __attribute__((noinline)) static void empty_poll(void)
     pm_poll_leave(t, pm_frame(), 0, false);
 }
 
-static uint64_t idle_ticks(void)
+static uint64_t gap_ticks(void)
 {
-    return popmeter_preload_thread->lane->gaps.idle;
+    const struct pm_gaps *gaps = &popmeter_preload_thread->lane->gaps;
+
+    return gaps->idle + gaps->work;
 }
 
-uint64_t pm_measure_wrappers(struct pm_thread *t)
+double pm_measure_wrappers(struct pm_thread *t)
 {
     struct pm_page *page = pm_rank.page;
     struct pm_lane *lane = t->lane;
 
     pm_counting.polls = pm_poll_config(page->ns_per_tick, 0);
-    pm_counting.polls.work = UINT64_MAX;
     t->due = UINT64_MAX;
     t->quick_until = pm_rank.clock == PM_CLOCK_COUNTER ? UINT64_MAX : 0;
     pm_rank.stopped = false;
 
-    page->call_cost_ns = (double)least_each(empty_call, pm_now) * page->ns_per_tick;
+    page->call_cost_ns = least_each(empty_call, pm_now) * page->ns_per_tick;
     pm_counting.polls.time_every_poll = true;
-    uint64_t empty_gap = least_each(empty_poll, idle_ticks);
+    double empty_gap = least_each(empty_poll, gap_ticks);
     t->polling.left = UINT32_MAX;
-    page->untimed_cost_ns = (double)least_each(empty_poll, pm_now) * page->ns_per_tick;
+    page->untimed_cost_ns = least_each(empty_poll, pm_now) * page->ns_per_tick;
 
     pm_rank.stopped = true;
     t->quick_until = 0;

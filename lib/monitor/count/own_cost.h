@@ -9,6 +9,6 @@ uint64_t pm_measure_clock(void);
 
 /* Fills in the page's costs of a call, and returns what an empty gap between two polls measures.
  * `t` is the calling thread, which has counted nothing yet. */
-uint64_t pm_measure_wrappers(struct pm_thread *t);
+double pm_measure_wrappers(struct pm_thread *t);
 
 #endif

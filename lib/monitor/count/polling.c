@@ -17,10 +17,10 @@ enum {
     AFTER_SLOW_POLL = 64,
 };
 
-struct pm_poll_config pm_poll_config(double ns_per_tick, uint64_t empty_gap)
+struct pm_poll_config pm_poll_config(double ns_per_tick, double empty_gap)
 {
     /* On a slow core, or with a slow clock, the limits grow so that an empty gap is never work. */
-    double empty_ns = (double)empty_gap * ns_per_tick;
+    double empty_ns = empty_gap * ns_per_tick;
     double slowness = empty_ns > WORK_NS ? empty_ns / WORK_NS : 1;
 
     /* A tick more, because a coarse counter can step within the shortest gap. */
@@ -33,7 +33,7 @@ struct pm_poll_config pm_poll_config(double ns_per_tick, uint64_t empty_gap)
         .interrupt = (uint64_t)(INTERRUPT_NS / ns_per_tick),
         .usage_period = (uint64_t)(USAGE_PERIOD_NS / ns_per_tick),
         /* Anything from none to all of the wrappers' code overlaps with the program's. */
-        .own_share = empty_gap / 2,
+        .own_share = (uint64_t)(empty_gap + 1) / 2,
         .ns_per_tick = ns_per_tick,
         .read_usage = pm_read_cpu_usage,
     };
