@@ -42,8 +42,7 @@ def launcher(mpi, ranks=2):
 
 def fewer(steps):
     """Under an emulator each step has more work (see work.h), so there are fewer of them."""
-    scale = int(os.environ.get("TEST_WORK_SCALE", "1"))
-    return max(steps // scale, min(steps, 8))
+    return max(steps // 25, 8) if "TEST_WORK_SCALE" in os.environ else steps
 
 
 def wait_for(condition, seconds=30):

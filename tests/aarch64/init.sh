@@ -8,6 +8,8 @@ mkdir -p /dev/shm /dev/pts
 mount -t tmpfs tmpfs /dev/shm
 mount -t devpts devpts /dev/pts
 ln -s /proc/self/fd /dev/fd
+ln -s /proc/self/fd/1 /dev/stdout
+ln -s /proc/self/fd/2 /dev/stderr
 hostname arm
 ip link set lo up
 # Unpacking a package does not choose among alternatives.
@@ -15,11 +17,10 @@ ln -s libmpi.so.40 /usr/lib/aarch64-linux-gnu/libmpi.so
 ldconfig
 dmesg | grep -o 'timer.* running at .*MHz'
 
-mapfile -t arguments < <(grep . /arguments)
-[ ${#arguments[@]} != 0 ] || mapfile -t arguments < <(grep '^tests\|^-' /src/tests/aarch64/tests.txt)
+mapfile -t arguments </arguments
 # The unit tests are built already, so make is to do nothing.
 env -C /src POPMETER_TEST_PREFIX=/opt/popmeter POPMETER_TEST_BUILD=/src MAKEFLAGS=-n \
-    TEST_WORK_SCALE=25 python3 -m pytest -q --color=no --durations=10 --junitxml=/results.xml "${arguments[@]}"
+    python3 -m pytest -q --color=no --junitxml=/results.xml "${arguments[@]}"
 echo $? >/status
 sync
 echo o >/proc/sysrq-trigger

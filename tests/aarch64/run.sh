@@ -2,8 +2,9 @@
 # Cross-builds this source tree for AArch64, and runs the monitor's and the API's tests on an
 # emulated machine whose counter runs at 25 MHz. Needs root.
 #
-#   run.sh RESULTS.xml [PYTEST ARGUMENTS]
+#   run.sh RESULTS [parallel|counted [PYTEST ARGUMENTS]]
 #
+# RESULTS is a folder for the JUnit files.
 # The guest is a Debian 12 whose packages are only unpacked. It is kept in the user's cache.
 set -euo pipefail
 [ $# -ge 1 ] || { sed -n '5s/^# */usage: /p' "$0" >&2; exit 2; }
@@ -21,6 +22,8 @@ packages=(
     linux-image-cloud-arm64 gcc g++ gfortran make pkgconf mpich libmpich-dev openmpi-bin
     libopenmpi-dev libjansson-dev libinih-dev libdw-dev libcmocka-dev
     python3-pytest python3-jsonschema python3-mpi4py clang libomp-dev binutils strace gawk findutils
+    gzip locales otf2-tools libopen-trace-format2-dev libcurl4-openssl-dev libsqlite3-dev
+    libmicrohttpd-dev libmunge-dev cmake
 )
 
 create() {
@@ -48,17 +51,41 @@ build() {
     make -j"$(nproc)" check TESTS=
 }
 
+# boot MACHINE [PYTEST ARGUMENTS]: runs those tests, or the ones that MACHINE.txt lists.
+boot() {
+    local disk=$dir/$1.img machine scale # see tests/work.h
+
+    case $1 in
+    # Two cores in real time. A reading of the counter can take tens of microseconds there.
+    parallel) machine=(-smp 2) scale=25 ;;
+    # One core on which each instruction takes a nanosecond, so short times keep their proportions.
+    counted) machine=(-smp 1 -icount 'shift=0,sleep=off') scale=5 ;;
+    *) echo "run.sh: there is no machine $1" >&2 && exit 2 ;;
+    esac
+    if [ $# = 1 ]; then
+        grep '^tests\|^-' "tests/aarch64/$1.txt"
+    else
+        printf '%s\n' "${@:2}"
+    fi >"$root/arguments"
+    rm -f "$disk" "$results/$1.xml"
+    mke2fs -q -t ext4 -d "$root" "$disk" 4G >/dev/null
+    qemu-system-aarch64 -machine virt -cpu neoverse-n1,cntfrq=25000000 "${machine[@]}" -m 3G \
+        -nic none -nographic -no-reboot -kernel "$root"/boot/vmlinuz-* \
+        -drive "file=$disk,format=raw,if=none,id=disk,cache=unsafe" \
+        -device nvme,drive=disk,serial=root -append "root=/dev/nvme0n1 rw rootwait quiet panic=-1 \
+            TEST_WORK_SCALE=$scale init=/src/tests/aarch64/init.sh" </dev/null
+    debugfs -R "dump /results.xml $results/$1.xml" "$disk" 2>/dev/null
+    [ "$(debugfs -R 'cat /status' "$disk" 2>/dev/null)" = 0 ]
+}
+
 install_packages "${AARCH64_PACKAGES[@]}"
 create
 (build) >"$dir/build.log" 2>&1 || { tail -n 30 "$dir/build.log" >&2; exit 1; }
-printf '%s\n' "${@:2}" >"$root/arguments"
-rm -f "$dir/disk.img" "$results"
-mke2fs -q -t ext4 -d "$root" "$dir/disk.img" 4G >/dev/null
-qemu-system-aarch64 -machine virt -cpu neoverse-n1,cntfrq=25000000 -smp 2 -m 3G -nic none \
-    -nographic -no-reboot -kernel "$root"/boot/vmlinuz-* \
-    -drive "file=$dir/disk.img,format=raw,if=none,id=disk,cache=unsafe" \
-    -device nvme,drive=disk,serial=root \
-    -append 'root=/dev/nvme0n1 rw rootwait quiet panic=-1 init=/src/tests/aarch64/init.sh' </dev/null
-mkdir -p "$(dirname "$results")"
-debugfs -R "dump /results.xml $results" "$dir/disk.img" 2>/dev/null
-[ "$(debugfs -R 'cat /status' "$dir/disk.img" 2>/dev/null)" = 0 ]
+mkdir -p "$results"
+if [ $# -gt 1 ]; then
+    boot "${@:2}"
+else
+    status=0
+    boot counted || status=1
+    boot parallel && exit $status
+fi

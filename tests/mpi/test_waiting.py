@@ -24,7 +24,7 @@ def test_small_pieces_of_work_between_polls_are_useful(lab, mpi, nanoseconds):
 
 def test_a_program_that_works_between_its_polls_is_told_to_poll_less(lab):
     program = lab.build("mpicc.mpich", "mpi/pieces.c")
-    run = lab.monitored([*launcher("mpich", 1), program, 50, fewer(1200)])
+    run = lab.monitored([*launcher("mpich", 1), program, 50, max(fewer(1200), 150)])
     first = run.report["advice"][0]
     assert (first["rule"], first["title"]) == ("polling", "Ranks poll too often while they work")
     assert first["next_step"].startswith("Poll less often")
