@@ -101,11 +101,12 @@ static void write_stored(FILE *out, struct pm_store *store)
     pm_select(&selection, db, &all);
     pm_store_give_back(store, db, &ignored);
     write_single(out, "jobs", "gauge", "Stored jobs.", (int64_t)selection.totals.of[PM_SUM_JOBS]);
-    describe(out, "gpu_hours", "gauge", "Measured GPU-hours of the stored jobs.");
-    fprintf(out,
-            "popmeter_gpu_hours{class=\"used\"} %.6f\npopmeter_gpu_hours{class=\"lost\"} %.6f\n",
-            fmax(0, selection.totals.of[PM_SUM_GPU_USED]),
-            fmax(0, selection.totals.of[PM_SUM_GPU_LOST]));
+    describe(out, "gpu_seconds", "gauge", "Measured GPU time of the stored jobs.");
+    fprintf(
+        out,
+        "popmeter_gpu_seconds{class=\"used\"} %.0f\npopmeter_gpu_seconds{class=\"lost\"} %.0f\n",
+        3600 * fmax(0, selection.totals.of[PM_SUM_GPU_USED]),
+        3600 * fmax(0, selection.totals.of[PM_SUM_GPU_LOST]));
 }
 
 struct pm_reply pm_get_metrics(struct pm_request *request)

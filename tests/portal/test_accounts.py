@@ -127,7 +127,7 @@ def test_random_jobs_add_up(portal):
         ({"schema": 2}, "schema is 2"),
         ({"node": {"host": "n", "cpu_s": -1}}, "node.cpu_s is -1"),
         ({"slurm": {"cpus": 1}}, "slurm.nodes is missing"),
-        ({"node": {"host": "n", "more": "x" * 40000}}, "too large"),
+        ({"node": {"host": "n", "more": "x" * 140000}}, "too large"),
     ],
 )
 def test_a_bad_record_is_refused(portal, change, cause):

@@ -117,7 +117,7 @@ def test_staff_rank_by_gpu_hours_lost(portal, lab):
     text = portal.ask("overview.csv", sort="gpu_hours_lost").body.decode("utf-8-sig")
     assert float(next(csv.DictReader(io.StringIO(text)))["gpu_hours_lost"]) == 3
     metrics = portal.request("GET", "/metrics", bearer(ADMIN)).body.decode()
-    assert 'popmeter_gpu_hours{class="lost"} 4.0' in metrics
+    assert 'popmeter_gpu_seconds{class="lost"} 14400\n' in metrics
 
     portal.post(make_record(slurm={}, id="9", started=4 * EPOCH // 3))
     assert lab.popmeter("portal", "prune", "--db", portal.db, "--older-than", "1").status == 0

@@ -59,6 +59,10 @@ def test_repeats_change_nothing_even_at_the_same_time(portal):
     assert sorted(results) == ["created"] + ["unchanged"] * 23
     totals = {"jobs": 1, "core_hours": 4, "core_hours_lost": 2, "parallel": 0.5}
     assert portal.get("jobs")["totals"] == totals | {
+        "gpu_hours_used": 0,
+        "gpu_hours_lost": 0,
+        "gpu_efficiency": None,
+        "gpu_band": None,
         "band": "poor",
         "efficiency": 0.5,
         "analysed_share": 1,
