@@ -5,12 +5,14 @@ a core. It gets the same tolerance each time, and each miss is printed as a warn
 assertion is a miss: a time-out or any other exception ends the test at once.
 """
 
+import time
 import warnings
 
 import pytest
 from _pytest.runner import runtestprotocol
 
-ATTEMPTS = 3
+# Before each attempt, so that a short disturbance can pass.
+PAUSES_S = (0, 2, 10)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -24,10 +26,11 @@ def pytest_runtest_protocol(item, nextitem):
     if not item.get_closest_marker("accuracy"):
         return None
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    for attempt in range(1, ATTEMPTS + 1):
+    for attempt, pause in enumerate(PAUSES_S, 1):
+        time.sleep(pause)
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
         misses = [report.miss for report in reports if report.failed]
-        if not misses or None in misses or attempt == ATTEMPTS:
+        if not misses or None in misses or attempt == len(PAUSES_S):
             break
         warnings.warn(f"measured again after: {misses[0][:600]}", stacklevel=1)
     for report in reports:

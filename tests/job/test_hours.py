@@ -7,7 +7,7 @@ from cluster import running_cluster
 from jobs import JOB_BOX, MIB, Job, Jobs, assert_adds_up
 from lab import PYTHON
 
-pytestmark = pytest.mark.accuracy
+pytestmark = [pytest.mark.accuracy, pytest.mark.slow]
 
 RUN_BOX = "Parallel efficiency"
 

@@ -6,7 +6,8 @@ import subprocess
 from lab import PYTHON, TESTS
 
 SUITE = """
-import collections, pytest
+import collections, pytest, repeats
+repeats.PAUSES_S = (0, 0, 0)
 calls = collections.Counter()
 
 def count(name):
