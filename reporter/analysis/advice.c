@@ -178,6 +178,11 @@ void pm_advice_insert(json_t *advice, json_t *entry)
     json_array_insert_new(advice, at, entry);
 }
 
+const json_t *pm_first_finding(const json_t *judged)
+{
+    return json_array_get(json_object_get(judged, "advice"), 0);
+}
+
 /* Beside GPUs, these two find cores that may only be waiting for them. */
 static bool is_shown(const struct rule *rule, const json_t *report,
                      const struct pm_config_advice *site)

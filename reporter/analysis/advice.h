@@ -56,6 +56,9 @@ json_t *pm_advice_entry(const char *rule, const struct pm_finding *finding,
 /* Takes over `entry`, and keeps the advice sorted by cost. Ties stay in the order of the rules. */
 void pm_advice_insert(json_t *advice, json_t *entry);
 
+/* Of a report or an account, which may be NULL. NULL if there is no finding. */
+const json_t *pm_first_finding(const json_t *judged);
+
 /* pm_losses_gap of the run. */
 double pm_advice_gap(const struct pm_advice_run *run, const json_t *region, const char *more,
                      const char *less);

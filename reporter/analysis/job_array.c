@@ -48,30 +48,27 @@ static void add_request(struct pm_job_request *request, const json_t *task)
     request->memory_limit = fmin(request->memory_limit, pm_json_number(task, "slurm.memory_bytes"));
 }
 
-static const json_t *first_finding(const json_t *task)
-{
-    return json_array_get(json_object_get(task, "advice"), 0);
-}
-
 static void add_gpus(struct pm_array_account *array, const json_t *task)
 {
     struct pm_gpu_hours *hours = &array->gpus.hours;
-    double blamed = pm_json_number_or(first_finding(task), "gpu_hours", 0);
+    struct pm_gpu_hours part = {.used = PM_HOUR * pm_json_number_or(task, "gpu_hours_used", 0),
+                                .lost = PM_HOUR * pm_json_number_or(task, "gpu_hours_lost", 0),
+                                .unmeasured =
+                                    PM_HOUR * pm_json_number_or(task, "gpu_hours_not_measured", 0),
+                                .energy_j = pm_json_number(task, "gpu_energy_j"),
+                                .peak_memory_bytes = pm_json_number(task, "gpu_peak_memory_bytes"),
+                                .reason = pm_json_text(task, "gpus_not_measured_because")};
+    const char *reason = hours->reason;
+    double blamed = pm_json_number_or(pm_first_finding(task), "gpu_hours", 0);
 
     array->gpus.any = true;
-    hours->used += PM_HOUR * pm_json_number_or(task, "gpu_hours_used", 0);
-    hours->lost += PM_HOUR * pm_json_number_or(task, "gpu_hours_lost", 0);
-    hours->unmeasured += PM_HOUR * pm_json_number_or(task, "gpu_hours_not_measured", 0);
-    if (pm_json_number(task, "gpu_energy_j") >= 0)
-        hours->energy_j = fmax(0, hours->energy_j) + pm_json_number(task, "gpu_energy_j");
-    hours->peak_memory_bytes =
-        fmax(hours->peak_memory_bytes, pm_json_number(task, "gpu_peak_memory_bytes"));
-    if (!hours->reason && pm_json_text(task, "gpus_not_measured_because")) {
+    pm_gpu_hours_add(hours, part);
+    if (hours->reason != reason) { /* it is this task's text, which has to outlive the task */
+        json_decref(array->gpus.reason);
         array->gpus.reason = json_incref(json_object_get(task, "gpus_not_measured_because"));
-        hours->reason = json_string_value(array->gpus.reason);
     }
     array->gpus.blamed_hours += blamed;
-    if (blamed > pm_json_number_or(first_finding(array->gpus.worst), "gpu_hours", 0)) {
+    if (blamed > pm_json_number_or(pm_first_finding(array->gpus.worst), "gpu_hours", 0)) {
         json_decref(array->gpus.worst);
         array->gpus.worst = json_incref((json_t *)task);
     }
@@ -80,7 +77,7 @@ static void add_gpus(struct pm_array_account *array, const json_t *task)
 static void advise_on_gpus(const struct pm_array_account *array, json_t *advice)
 {
     const json_t *worst = array->gpus.worst;
-    json_t *finding = json_copy((json_t *)first_finding(worst));
+    json_t *finding = json_copy((json_t *)pm_first_finding(worst));
 
     if (!finding)
         return;

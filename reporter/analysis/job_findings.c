@@ -102,7 +102,7 @@ bool pm_job_set_hours(json_t *account, const struct pm_job_hours *hours,
 static const char *main_cause(const json_t *account)
 {
     const json_t *classes = json_object_get(account, "core_hours_by");
-    const json_t *first = json_array_get(json_object_get(account, "advice"), 0);
+    const json_t *first = pm_first_finding(account);
     const struct pm_class_info *largest = &pm_class_table[PM_CLASS_IDLE];
 
     for (const struct pm_class_info *class = largest; class < pm_class_table + PM_CLASSES; class ++)
@@ -134,7 +134,7 @@ static json_t *verdict(const json_t *account, const char *band, const char *caus
 
 static const char *gpu_cause(const json_t *account)
 {
-    const json_t *first = json_array_get(json_object_get(account, "advice"), 0);
+    const json_t *first = pm_first_finding(account);
 
     return pm_json_text_is(first, "rule", "idle_gpu") ? pm_json_text(first, "cause") : "idle GPUs";
 }

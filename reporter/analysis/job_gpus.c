@@ -12,24 +12,25 @@ enum { LISTED_GPUS = 64, BINS = 32 };
 /* A GPU that was busy for a smaller share of the job has not been used. */
 #define USED_SHARE_MIN 0.005
 
-struct spent {
-    double used, lost, unmeasured;
-};
-
 /* Outside the sampler's time the job had no step on the node, so the GPU was idle. */
-static struct spent spent_by(const json_t *gpu, double elapsed)
+static struct pm_gpu_hours spent_by(const json_t *gpu, double elapsed)
 {
     double unmeasured = pm_json_number(gpu, "measured_s") > 0
                             ? fmin(elapsed, pm_json_number_or(gpu, "unmeasured_s", 0))
                             : elapsed;
     double used = fmin(elapsed - unmeasured, pm_json_number_or(gpu, "busy_s", 0));
 
-    return (struct spent){used, elapsed - unmeasured - used, unmeasured};
+    return (struct pm_gpu_hours){.used = used,
+                                 .lost = elapsed - unmeasured - used,
+                                 .unmeasured = unmeasured,
+                                 .energy_j = pm_json_number(gpu, "energy_j"),
+                                 .peak_memory_bytes = pm_json_number(gpu, "peak_memory_bytes"),
+                                 .reason = pm_json_text(gpu, "not_measured")};
 }
 
 static bool is_unused(const json_t *gpu, double elapsed)
 {
-    struct spent spent = spent_by(gpu, elapsed);
+    struct pm_gpu_hours spent = spent_by(gpu, elapsed);
 
     return isnan(pm_json_number(gpu, "first_busy_unix_s")) &&
            spent.used <= USED_SHARE_MIN * elapsed &&
@@ -37,7 +38,8 @@ static bool is_unused(const json_t *gpu, double elapsed)
 }
 
 /* The part of `seconds` in which the GPU may have been unmeasured is not held against it. */
-static bool add_lull(struct pm_gpu_lull *lull, double seconds, struct spent *left, double elapsed)
+static bool add_lull(struct pm_gpu_lull *lull, double seconds, struct pm_gpu_hours *left,
+                     double elapsed)
 {
     if (!(seconds - left->unmeasured >= PM_ADVICE_SHARE_MIN * elapsed))
         return false;
@@ -48,27 +50,26 @@ static bool add_lull(struct pm_gpu_lull *lull, double seconds, struct spent *lef
     return true;
 }
 
-static double sum_of_known(double a, double b)
+void pm_gpu_hours_add(struct pm_gpu_hours *sum, struct pm_gpu_hours part)
 {
-    return isnan(a) ? b : isnan(b) ? a : a + b;
+    if (part.reason && (part.unmeasured > sum->unmeasured || !sum->reason))
+        sum->reason = part.reason;
+    sum->used += part.used;
+    sum->lost += part.lost;
+    sum->unmeasured += part.unmeasured;
+    if (!isnan(part.energy_j))
+        sum->energy_j = fmax(0, sum->energy_j) + part.energy_j;
+    sum->peak_memory_bytes = fmax(sum->peak_memory_bytes, part.peak_memory_bytes);
 }
 
 static void add_gpu(struct pm_job_gpus *gpus, const json_t *gpu)
 {
-    struct pm_gpu_hours *hours = &gpus->hours;
     double elapsed = gpus->elapsed;
-    struct spent spent = spent_by(gpu, elapsed);
+    struct pm_gpu_hours spent = spent_by(gpu, elapsed);
     double first = pm_json_number(gpu, "first_busy_unix_s") - gpus->started_unix_s;
     double last = pm_json_number(gpu, "last_busy_unix_s") - gpus->started_unix_s;
 
-    if (spent.unmeasured > hours->unmeasured || !hours->reason)
-        hours->reason = pm_json_text_or(gpu, "not_measured", hours->reason);
-    hours->used += spent.used;
-    hours->lost += spent.lost;
-    hours->unmeasured += spent.unmeasured;
-    hours->energy_j = sum_of_known(hours->energy_j, pm_json_number(gpu, "energy_j"));
-    hours->peak_memory_bytes =
-        fmax(hours->peak_memory_bytes, pm_json_number(gpu, "peak_memory_bytes"));
+    pm_gpu_hours_add(&gpus->hours, spent);
     if (is_unused(gpu, elapsed)) {
         gpus->unused.gpus++;
         gpus->unused.lost += spent.lost;
@@ -134,7 +135,7 @@ static json_t *row_of(const json_t *node, const json_t *gpu, double elapsed)
     static const char *const kept[] = {"index",     "name",         "uuid",
                                        "processes", "energy_j",     "memory_total_bytes",
                                        "timeline",  "not_measured", "peak_memory_bytes"};
-    struct spent spent = spent_by(gpu, elapsed);
+    struct pm_gpu_hours spent = spent_by(gpu, elapsed);
     bool is_measured = spent.unmeasured < elapsed;
     json_t *row = json_pack("{sO so so so so}", "host", json_object_get(node, "host"), "busy_s",
                             pm_json_real(is_measured ? spent.used : NAN), "busy_share",

@@ -15,6 +15,9 @@ struct pm_gpu_hours {
     const char *reason;                 /* of most that is not measured, or NULL */
 };
 
+/* `sum` takes the part's reason if the part is more of the unmeasured time than all before it. */
+void pm_gpu_hours_add(struct pm_gpu_hours *sum, struct pm_gpu_hours part);
+
 /* A stretch of time in which some GPUs stood still. */
 struct pm_gpu_lull {
     double gpus, lost;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "reporter/analysis/advice.h"
 #include "reporter/analysis/analysis.h"
 #include "reporter/analysis/losses.h"
 #include "reporter/analysis/rating.h"
@@ -64,7 +65,7 @@ static struct main_loss lowest_factor(const json_t *report)
 
 static struct main_loss main_loss(const json_t *report)
 {
-    const json_t *first = json_array_get(json_object_get(report, "advice"), 0);
+    const json_t *first = pm_first_finding(report);
     struct pm_losses losses = pm_losses_of(report);
 
     if (pm_json_text(first, "cause") && pm_json_number(first, "core_hours") > 0)
@@ -77,7 +78,7 @@ static struct main_loss main_loss(const json_t *report)
 /* The sentence fits one line of the box, 76 characters, if it starts with a band. */
 static json_t *verdict(const json_t *report, const char *band, const char *cause)
 {
-    const json_t *first = json_array_get(json_object_get(report, "advice"), 0);
+    const json_t *first = pm_first_finding(report);
     double percent = round(100 * pm_report_work_share(report));
 
     if (isnan(percent))
