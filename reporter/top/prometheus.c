@@ -37,9 +37,6 @@ static const struct family {
     {"rank_mpi_seconds_total", "counter", "Time in MPI.", RANK, "mpi_s"},
     {"rank_call_seconds", "gauge", "For how long the rank has been in its current MPI call.", RANK,
      "call_s"},
-};
-
-static const struct family gpu_families[] = {
     {"gpu_busy_ratio", "gauge", "Share of the last moment in which the GPU ran a kernel.", GPU,
      "busy"},
     {"gpu_busy_seconds_total", "counter", "GPU time that the job has used.", GPU, "busy_s"},
@@ -102,6 +99,20 @@ static void print_heading(FILE *out, const struct family *family)
             family->name, family->type);
 }
 
+static void print_runs(FILE *out, const struct family *family, const json_t *runs)
+{
+    print_heading(out, family);
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        const json_t *rows = json_object_get(run, family->scope == REGION ? "regions" : "per_rank");
+
+        if (family->scope == RUN)
+            print_row(out, family, run, run);
+        for (size_t row = 0; family->scope != RUN && row < json_array_size(rows); row++)
+            print_row(out, family, run, json_array_get(rows, row));
+    }
+}
+
 static void print_gpus(FILE *out, const struct family *family, const json_t *gpus)
 {
     print_heading(out, family);
@@ -120,29 +131,19 @@ static void print_gpus(FILE *out, const struct family *family, const json_t *gpu
 void pm_snapshot_print_prometheus(FILE *out, const json_t *snapshot)
 {
     const json_t *gpus = json_object_get(snapshot, "gpus");
-    const json_t *runs = json_object_get(snapshot, "runs"), *run;
-    size_t index;
+    const json_t *runs = json_object_get(snapshot, "runs");
 
     fprintf(out,
             "# HELP popmeter_runs MPI runs in progress.\n"
             "# TYPE popmeter_runs gauge\n"
             "popmeter_runs %zu\n",
             json_array_size(runs));
-    for (size_t i = 0; i < sizeof families / sizeof *families && json_array_size(runs); i++) {
+    for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
         const struct family *family = &families[i];
 
-        print_heading(out, family);
-        json_array_foreach(runs, index, run)
-        {
-            const json_t *rows =
-                json_object_get(run, family->scope == REGION ? "regions" : "per_rank");
-
-            if (family->scope == RUN)
-                print_row(out, family, run, run);
-            for (size_t row = 0; family->scope != RUN && row < json_array_size(rows); row++)
-                print_row(out, family, run, json_array_get(rows, row));
-        }
+        if (family->scope == GPU && json_array_size(gpus))
+            print_gpus(out, family, gpus);
+        if (family->scope != GPU && json_array_size(runs))
+            print_runs(out, family, runs);
     }
-    for (size_t i = 0; i < sizeof gpu_families / sizeof *gpu_families && json_array_size(gpus); i++)
-        print_gpus(out, &gpu_families[i], gpus);
 }
