@@ -12,6 +12,7 @@
 #include "reporter/base/child.h"
 #include "reporter/base/install.h"
 #include "reporter/base/seconds.h"
+#include "reporter/base/text.h"
 #include "reporter/base/values.h"
 #include "reporter/delivery/job/gpu_rows.h"
 #include "reporter/report/node_record.h"
@@ -204,7 +205,9 @@ json_t *pm_facts_node_record(int records, const char *id, const char *user)
     return record;
 }
 
-static json_t *describe(const char *first, const char *second, struct pm_error *error)
+/* Runs popmeter-describe with one or two arguments. `subject` is for the error. */
+static json_t *describe(const char *subject, const char *first, const char *second,
+                        struct pm_error *error)
 {
     char program[PATH_MAX];
     struct pm_child child;
@@ -216,19 +219,18 @@ static json_t *describe(const char *first, const char *second, struct pm_error *
     json_t *described = json_loadf(child.output, 0, NULL);
     pm_child_finish(&child);
     if (!described)
-        pm_fail(error, "Slurm does not say what %s %s has been given", second ? "node" : "job",
-                second ? second : first);
+        pm_fail(error, "Slurm does not say what %s has been given", subject);
     return described;
 }
 
 json_t *pm_facts_ask_controller(const char *id, struct pm_error *error)
 {
-    return describe(id, NULL, error);
+    return describe(pm_text_format("job %s", id).text, id, NULL, error);
 }
 
 json_t *pm_facts_ask_gres_conf(const char *node, struct pm_error *error)
 {
-    return describe("--gres", node, error);
+    return describe(pm_text_format("node %s", node).text, "--gres", node, error);
 }
 
 /* Slurm's start is a whole second. The job's arrival on a node tells where in it, and the account
