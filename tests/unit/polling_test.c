@@ -154,7 +154,7 @@ static void one_piece_of_work_in_each_short_series_is_found(void **state)
 
 static void a_gap_that_may_be_either_is_waiting_and_is_reported(void **state)
 {
-    static const uint64_t gaps[] = {30, 300};
+    static const uint64_t gaps[] = {30, 1300};
 
     for (int interpreted = 0; interpreted < 2; interpreted++) {
         start(*state);

@@ -3,7 +3,7 @@
 enum {
     SPIN_NS = 20,          /* an empty loop takes less than this */
     WORK_NS = 40,          /* a longer gap is work; one in between is unclear, and is waiting */
-    INTERPRETER_NS = 1000, /* takes the place of WORK_NS in an interpreter's loop */
+    INTERPRETER_NS = 2000, /* WORK_NS for Python, whose empty loop is some 1,200 instructions */
     OUTLIER_NS = 50000,    /* a longer delay is counted by itself, since a sample would miss it */
     USAGE_PERIOD_NS = 4000000,
     INTERRUPTS = 12,       /* may take one part in this many of a spin */
