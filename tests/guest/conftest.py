@@ -38,6 +38,8 @@ def site_snapshot(machine, unconnected_snapshot):
     guide.connect_slurm(Slurm(machine))
     guide.monitor_by_default(machine)
     Slurm(machine).wait()
+    # The doctor's test job is still being posted. A restore would make that post time out.
+    machine.wait_for(Deployment(machine).is_at_rest, "the last post")
     machine.save("site")
     return "site"
 

@@ -67,6 +67,10 @@ class Deployment:
         assert others != found, f"the search misses even the portal: {listing}"
         return others
 
+    def is_at_rest(self):
+        waiting = self.machine.run("find /var/spool/popmeter/queue -type f").stdout
+        return not waiting and not self.processes()
+
     def files(self):
         """What is in the plugin's run folder, and the pages of ranks."""
         script = "find /run/popmeter -mindepth 1; find /dev/shm -path '*/popmeter-*/*'"

@@ -13,8 +13,9 @@ def findings(output, kind):
 
 def assert_doctor_passes(machine, user, *subjects):
     output = machine.output(DOCTOR, user=user)
-    assert findings(output, "FAULT") == set()
-    assert findings(output, "ok") >= {"plugstack", "plugin", "config", "test job", *subjects}
+    assert findings(output, "FAULT") == set(), output
+    wanted = {"plugstack", "plugin", "config", "test job", *subjects}
+    assert findings(output, "ok") >= wanted, output
 
 
 def assert_first_report(machine, site, slurm):
