@@ -109,6 +109,11 @@ class Browser:
         return [line["message"] for line in self.driver.get_log("browser")]
 
 
+def job_ids(browser):
+    """Those in the portal's list of jobs."""
+    return browser.texts("#jobs td:nth-child(2) a")
+
+
 @contextmanager
 def chromium():
     program, driver_program = shutil.which("chromium"), shutil.which("chromedriver")

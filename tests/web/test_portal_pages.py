@@ -1,6 +1,7 @@
 """The portal's pages, against the real server and under its Content-Security-Policy."""
 
 import pytest
+from browser import job_ids
 from lab import Lab, wait_for
 from made_reports import HOSTILE, hostile, sample
 from portal_lab import DAY, EPOCH, Portal, make_report, running_munge
@@ -44,10 +45,6 @@ def visit(portal, browser):
         browser.open(f"{portal.url}/?period=all&{query}")
 
     return log_in
-
-
-def job_ids(browser):
-    return browser.texts("#jobs td:nth-child(2) a")
 
 
 def refusals(browser):

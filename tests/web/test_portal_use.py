@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from browser import job_ids
 from lab import Lab, wait_for
 from portal_lab import DAY, Portal, make_record, make_report
 from selenium.webdriver import ActionChains, Keys
@@ -47,10 +48,6 @@ def portal(prefix, programs, tmp_path_factory):
                 parallel=0.7 + i / 500,
             )
         yield server
-
-
-def job_ids(browser):
-    return browser.texts("#jobs td:nth-child(2) a")
 
 
 def press(browser, *keys):
