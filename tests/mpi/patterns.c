@@ -7,6 +7,7 @@
 
 static int rank, size, step, steps = 20;
 static double started;
+static double led; /* this rank's work in the steps in which it had the most */
 
 static void sum_ranks(void)
 {
@@ -28,17 +29,25 @@ static void imbalanced(void)
     sum_ranks();
 }
 
+static void take_turns(double long_ms, double short_ms)
+{
+    double before = worked;
+    int leads = rank == step % size;
+
+    work(leads ? long_ms : short_ms);
+    led += leads ? worked - before : 0;
+    sum_ranks();
+}
+
 static void alternating(void)
 {
-    work(rank == step % size ? 20 : 4);
-    sum_ranks();
+    take_turns(20, 4);
 }
 
 /* So many short steps that only a sample of them is kept. */
 static void alternating_often(void)
 {
-    work(rank == step % size ? 0.1 : 0.02);
-    sum_ranks();
+    take_turns(0.1, 0.02);
 }
 
 static void phases(void)
@@ -191,6 +200,8 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     for (step = 0; step < steps; step++)
         run_case(cases, argv[1]);
+    if (led > 0)
+        printf("led %d %.6f %.6f\n", rank, led, now() - started);
     print_truth(rank, started);
     MPI_Finalize();
     return 0;

@@ -36,10 +36,11 @@ def test_a_spin_that_loses_its_core_is_still_waiting(lab, mpi, patterns, options
     assert run.report["per_rank"][0]["useful_s"] > 0.995 * worked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["lookalikes", "sleeps"])
 def test_what_breaks_a_storm_of_polls_is_told_apart(lab, mpi, patterns, pattern):
     # Each kind of break is over an eighth of the run. The truth omits interrupts between polls.
-    run = lab.monitored([*launcher(mpi), patterns, pattern, fewer(100)])
+    run = lab.monitored([*launcher(mpi, 1), patterns, pattern, fewer(100)])
     assert run.report["monitor"]["untimed_polls"] > 0
     run.assert_matches({"parallel": run.truth()["parallel"]}, 0.06)
 
@@ -96,7 +97,10 @@ def test_the_timeline_shows_two_phases(lab, mpi, patterns):
 )
 def test_serialization_and_transfer_are_told_apart(lab, mpi, patterns, pattern, steps, loss):
     run = lab.monitored([*launcher(mpi), patterns, pattern, steps])
-    wanted = {"serialization": 1, "transfer": 1} | {loss: run.truth()["communication"]}
+    communication = run.truth()["communication"]
+    # On an instant network, a run of turns would last as long as both ranks' long turns together.
+    transfer = 2 * run.truth("led")["parallel"] if loss == "serialization" else communication
+    wanted = {"serialization": communication / transfer, "transfer": transfer}
     run.assert_matches(wanted, 0.04 if steps != "6000" else 0.08)
     split = run.report["split"]
     assert split["collectives"] == int(steps)
