@@ -19,7 +19,8 @@ dmesg | grep -o 'timer.* running at .*MHz'
 
 mapfile -t arguments </arguments
 # The unit tests are built already, so make is to do nothing.
-env -C /src POPMETER_TEST_PREFIX=/opt/popmeter POPMETER_TEST_BUILD=/src MAKEFLAGS=-n \
+: >/src/Makefile
+env -C /src POPMETER_TEST_PREFIX=/opt/popmeter POPMETER_TEST_BUILD=/src \
     python3 -m pytest -q --color=no --junitxml=/results.xml "${arguments[@]}"
 echo $? >/status
 sync

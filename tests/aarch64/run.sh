@@ -69,10 +69,12 @@ boot() {
     fi >"$root/arguments"
     rm -f "$disk" "$results/$1.xml"
     mke2fs -q -t ext4 -d "$root" "$disk" 4G >/dev/null
+    # Without nokaslr, each system call changes page tables twice, and QEMU empties its TLB.
     qemu-system-aarch64 -machine virt -cpu neoverse-n1,cntfrq=25000000 "${machine[@]}" -m 3G \
         -nic none -nographic -no-reboot -kernel "$root"/boot/vmlinuz-* \
         -drive "file=$disk,format=raw,if=none,id=disk,cache=unsafe" \
         -device nvme,drive=disk,serial=root -append "root=/dev/nvme0n1 rw rootwait quiet panic=-1 \
+            nokaslr mitigations=off init_on_alloc=0 \
             TEST_WORK_SCALE=$scale init=/src/tests/aarch64/init.sh" </dev/null
     debugfs -R "dump /results.xml $results/$1.xml" "$disk" 2>/dev/null
     [ "$(debugfs -R 'cat /status' "$disk" 2>/dev/null)" = 0 ]

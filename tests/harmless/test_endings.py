@@ -78,7 +78,8 @@ def test_a_kill_while_writing_leaves_the_old_file(lab, copy, mpi, patterns, call
     lab.output.write_text('{"old": true}')
     reporter = copy.prefix / "lib/popmeter/popmeter-finish"
     real = reporter.rename(reporter.with_name("real-finish"))
-    killer = f"strace -o {os.devnull} -e inject={call}:signal=KILL"
+    # AArch64 has only renameat.
+    killer = f"strace -o {os.devnull} -e 'inject=/^{call}(at)?$:signal=KILL'"
     reporter.write_text(f'#!/bin/sh\nexec {killer} {real} "$@"\n')
     reporter.chmod(0o755)
     with copy.started([*launcher(mpi), *copy.by_hand(), patterns, "balanced", 1]) as child:
