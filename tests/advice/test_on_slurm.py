@@ -6,7 +6,7 @@ import pytest
 from cluster import MPI_OPTION, NULL_CALL, running_cluster
 from judged import finding, rules
 
-pytestmark = pytest.mark.accuracy
+pytestmark = [pytest.mark.accuracy, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from judged import finding, rules
 from lab import TOP
 
-pytestmark = pytest.mark.accuracy
+pytestmark = [pytest.mark.accuracy, pytest.mark.slow]
 
 TUTORIAL = (TOP / "docs/tutorial.md").read_text()
 WORK = "Pair|Neigh|Modify"

@@ -16,6 +16,7 @@ BOX = "Parallel efficiency"
 HELLO_BYTES, PORT_FIELD = 24, 6
 
 
+@pytest.mark.slow
 def test_10000_nodes_give_one_report(lab):
     run, _, released, mebibytes = gather_simulated(lab, built("gather/nodes"), 10000)
     assert (run.report["status"], run.report["nodes"], released) == ("complete", 10000, 10000)
@@ -72,6 +73,7 @@ def talk_to_impostor(lab, fields, program):
             return lab.finish(child), heard
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mpi", ["mpich"])
 def test_strangers_get_nothing_and_hold_nobody_up(lab, mpi, patterns):
     program = [patterns, "balanced", 2]
@@ -153,6 +155,7 @@ def test_behind_a_firewall_the_parts_still_make_the_whole(lab, mpi, patterns, fa
     assert run.region()["efficiency"]["serialization"] is not None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mpi", ["mpich"])
 def test_each_of_many_runs_is_delivered_as_it_ends(lab, mpi, patterns):
     one = shlex.join([*launcher(mpi, 1), patterns, "balanced"])

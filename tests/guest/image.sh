@@ -54,7 +54,8 @@ build() {
     inside sh -ec 'cd /src; rm -rf /staged
         if [ ! -e Makefile ] || [ configure.ac -nt Makefile ]; then
             autoreconf -fi
-            ./configure --prefix=/opt/popmeter --with-slurm --with-mpich --with-openmpi --with-nvml
+            ./configure --prefix=/opt/popmeter --with-slurm --with-mpich --with-openmpi --with-nvml \
+                CFLAGS=-O1
         fi
         make -j"$(nproc)" install DESTDIR=/staged
         mkdir -p /staged/usr/local/bin /staged/usr/local/lib

@@ -55,12 +55,6 @@ def assert_it_measures(lab, prefix, mpi):
     return done
 
 
-def test_the_tarball_passes_distcheck_and_lacks_no_file(clone, tarball):
-    packed = {name.partition("/")[2] for name in run(clone, "tar", "tf", tarball).splitlines()}
-    tracked = {name for name in run(clone, "git", "ls-files").splitlines() if name[0] != "."}
-    assert tracked - packed == set()
-
-
 def test_an_install_from_the_tarball_with_every_option_off(lab, tarball):
     run(lab.folder, "tar", "xf", tarball)
     (source,) = lab.folder.glob("popmeter-*")

@@ -128,6 +128,7 @@ def test_a_rank_later_than_any_deadline_is_in_the_supervised_report(lab, mpi, pa
     run.assert_matches(run.truth())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mpi", ["mpich"])
 def test_a_node_that_reports_late_completes_the_report(lab, mpi, patterns):
     """Its ranks never leave MPI_Finalize, and are killed after the others have given up."""

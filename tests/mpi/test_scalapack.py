@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from lab import launcher
 
+pytestmark = pytest.mark.slow
+
 HOME = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"), "scalapack")
 # Debian's builds of these never end, with no monitor loaded.
 HANGING = {"xdllt", "xsllt"}

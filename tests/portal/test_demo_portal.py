@@ -9,6 +9,7 @@ from portal_lab import request
 DEMO = TOP / "contrib/demo-portal"
 
 
+@pytest.mark.slow
 def test_the_demo_serves_real_runs_and_leaves_nothing(lab):
     scratch = lab.folder / "a folder"
     scratch.mkdir()

@@ -8,7 +8,7 @@ from fuzzing import FACTOR, FIRST, fuzz, odd_reports, samples
 from lab import TESTS, launcher
 from portal_lab import ADMIN, bearer, make_report
 
-pytestmark = pytest.mark.asan
+pytestmark = [pytest.mark.asan, pytest.mark.slow]
 
 
 def test_reports(tmp_path):

@@ -7,6 +7,8 @@ import pytest
 from cluster import MPI_OPTION, running_cluster
 from lab import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster(prefix):

@@ -8,6 +8,8 @@ import pytest
 from cluster import MPI_OPTION, NULL_CALL, running_cluster
 from traces import delivered, open_all, paraver_messages, patterns, timeline
 
+pytestmark = pytest.mark.slow
+
 FIRST_NS, LAST_NS, ROUNDS = 64, 80, 88  # offsets in pm_trace_header
 
 

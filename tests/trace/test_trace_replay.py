@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from traces import timeline, traced
 
-pytestmark = pytest.mark.accuracy
+pytestmark = [pytest.mark.accuracy, pytest.mark.slow]
 
 SOURCE = (Path(__file__).parent / "patterns.c").read_text().splitlines()
 

@@ -246,6 +246,7 @@ def test_on_a_phone_a_call_site_keeps_its_function(browser, show):
     assert sample()["sites"][0]["function"] in browser.text("#sites td")
 
 
+@pytest.mark.slow
 def test_on_paper_labels_are_whole_and_tables_keep_their_headings(browser, show):
     report = large_report(regions=1)
     report["sites"][200:] = []
