@@ -11,6 +11,7 @@ ln -s /proc/self/fd /dev/fd
 ln -s /proc/self/fd/1 /dev/stdout
 ln -s /proc/self/fd/2 /dev/stderr
 hostname arm
+echo 2 >/proc/sys/kernel/perf_event_paranoid
 ip link set lo up
 # Unpacking a package does not choose among alternatives.
 ln -s libmpi.so.40 /usr/lib/aarch64-linux-gnu/libmpi.so

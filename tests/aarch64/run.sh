@@ -30,7 +30,7 @@ create() {
     [ "$(cat "$dir/recipe" 2>/dev/null)" != "${packages[*]}" ] || return 0
     rm -rf --one-file-system "$dir"
     debian_root bookworm "$root" --variant=extract --architectures=arm64 --include="${packages[*]}"
-    printf 'root:x:0:0::/root:/bin/sh\n' >"$root/etc/passwd"
+    printf 'root:x:0:0::/root:/bin/bash\n' >"$root/etc/passwd"
     printf '127.0.0.1 localhost arm\n' >"$root/etc/hosts"
     /usr/bin/python3 -m compileall -q -s "$root" -p / "$root"/usr/lib/python3{,.11} >/dev/null || true
     echo "${packages[*]}" >"$dir/recipe"

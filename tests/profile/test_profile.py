@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 
 import pytest
@@ -111,7 +112,9 @@ def test_the_program_notices_nothing(lab):
     assert run.stdout.endswith("interrupted 0\ntimer 10000\nfailed 0\n")
     assert run.report["profile"]["sample_s"] == 0.0005
     stacks = lab.popmeter("report", "--format", "folded", lab.output).stdout.splitlines()
-    assert any(line.startswith("main;own_timer;") and ";tick;spin " in line for line in stacks)
+    # On AArch64 the kernel has no unwind table for the return from a signal handler.
+    callers = "[unknown callers];" if platform.machine() == "aarch64" else "main;own_timer;"
+    assert any(line.startswith(callers) and ";tick;spin " in line for line in stacks), stacks
     assert any(line.startswith("main;large_frame;spin ") for line in stacks)
 
 
