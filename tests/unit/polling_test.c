@@ -154,14 +154,14 @@ static void one_piece_of_work_in_each_short_series_is_found(void **state)
 
 static void a_gap_that_may_be_either_is_waiting_and_is_reported(void **state)
 {
-    static const uint64_t gaps[] = {30, 1300};
+    static const uint64_t gaps[] = {30, 300, 1300}; /* all but the first are an interpreter's */
 
-    for (int interpreted = 0; interpreted < 2; interpreted++) {
+    for (size_t i = 0; i < sizeof gaps / sizeof *gaps; i++) {
         start(*state);
-        t.interpreted = interpreted;
-        poll(10000, gaps[interpreted]);
-        assert_int_equal(useful(), gaps[interpreted]);
-        assert_in_range(t.lane->gaps.unclear / gaps[interpreted], 9990, 10000);
+        t.interpreted = i > 0;
+        poll(10000, gaps[i]);
+        assert_int_equal(useful(), gaps[i]);
+        assert_in_range(t.lane->gaps.unclear / gaps[i], 9990, 10000);
     }
     start(*state);
     t.interpreted = true;
