@@ -31,6 +31,18 @@ static inline uint64_t pm_clock_read(enum pm_clock_kind kind)
     return pm_clock_ns(CLOCK_MONOTONIC);
 }
 
+/* The ticks by which the clock steps. On AArch64 the kernel's clock is the counter too, which may
+ * be as slow as 25 MHz. */
+static inline uint64_t pm_clock_step(enum pm_clock_kind kind)
+{
+    uint64_t hertz = 0;
+
+#if defined(__aarch64__)
+    __asm__("mrs %0, cntfrq_el0" : "=r"(hertz));
+#endif
+    return kind == PM_CLOCK_MONOTONIC && hertz ? (1000000000 + hertz - 1) / hertz : 1;
+}
+
 /* Lets no later instruction start until the earlier ones are done. */
 static inline void pm_drain_pipeline(void)
 {

@@ -23,7 +23,7 @@ static struct pm_cpu_usage made_up_usage(void)
 static void start_with_tick(struct pm_page *page, uint64_t tick)
 {
     t = (struct thread){
-        .config = pm_poll_config((double)tick, 0), .lane = page->lanes, .tick = tick};
+        .config = pm_poll_config((double)tick, 1, 0), .lane = page->lanes, .tick = tick};
     t.config.read_usage = made_up_usage;
     t.lane->gaps = (struct pm_gaps){0};
 }
@@ -104,7 +104,7 @@ static void on_a_slow_core_a_spin_is_still_waiting_and_work_is_still_found(void 
 
     for (uint64_t work = 0; work <= WORK; work += WORK) {
         start(*state);
-        t.config = pm_poll_config(1, EMPTY);
+        t.config = pm_poll_config(1, 1, EMPTY);
         t.config.read_usage = made_up_usage;
         poll(MANY, EMPTY + SPIN + work);
         assert_useful_share((double)work / (double)(work + EMPTY + SPIN + POLL),
@@ -262,6 +262,24 @@ static void a_counter_of_25_mhz_tells_a_spin_from_work(void **state)
     }
 }
 
+/* The kernel's clock counts nanoseconds, but steps only when the counter does. */
+static void a_gap_that_holds_two_steps_of_a_coarse_clock_is_no_work_by_itself(void **state)
+{
+    enum { STEP = 40 };
+
+    start(*state);
+    t.config = pm_poll_config(1, STEP, 0);
+    t.config.read_usage = made_up_usage;
+    t.config.time_every_poll = true;
+    for (int i = 0; i < 1000; i++) {
+        poll(3, 0);
+        poll(1, 2 * STEP);
+    }
+    assert_int_equal(t.lane->gaps.work, 0);
+    poll(1, 3 * STEP);
+    assert_int_equal(t.lane->gaps.work, 3 * STEP);
+}
+
 static void a_trace_has_every_poll_timed(void **state)
 {
     start(*state);
@@ -288,6 +306,7 @@ int main(void)
         page_test(time_off_the_core_is_waiting_unless_the_thread_slept),
         page_test(time_off_the_core_between_pieces_of_work_is_shared_out),
         page_test(a_counter_of_25_mhz_tells_a_spin_from_work),
+        page_test(a_gap_that_holds_two_steps_of_a_coarse_clock_is_no_work_by_itself),
         page_test(a_trace_has_every_poll_timed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

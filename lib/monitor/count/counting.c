@@ -17,7 +17,8 @@ bool pm_counting_prepare(void)
     if (!(page->ns_per_tick > 0) || pm_measure_clock() > pm_ticks(SLOW_CLOCK_NS))
         return false;
     pm_threads_start();
-    pm_counting.polls = pm_poll_config(page->ns_per_tick, pm_measure_wrappers(&pm_first_thread));
+    pm_counting.polls = pm_poll_config(page->ns_per_tick, pm_clock_step(pm_rank.clock),
+                                       pm_measure_wrappers(&pm_first_thread));
     pm_sites_start(&pm_counting.sites, page, pm_rank.preload->start_dir);
     pm_counting.syncs = (struct pm_syncs){.page = page, .concurrent = pm_rank.concurrent};
     pm_leads_start(&pm_counting.leads, page);

@@ -40,13 +40,35 @@ __attribute__((noinline)) static void empty_call(void)
     pm_leave(t, pm_frame());
 }
 
-__attribute__((noinline)) static void empty_poll(void)
+static volatile uint64_t no_site;
+static void *volatile argument;
+
+static int fail_poll(void *request, void *flag, void *status)
 {
+    (void)request, (void)flag, (void)status;
+    return 0;
+}
+
+static int (*volatile next_poll)(void *, void *, void *) = fail_poll;
+
+/* As wrappers.py writes it for MPI_Test. Making the key and keeping the arguments are a third of
+ * the wrapper's share of a gap. */
+__attribute__((noinline)) static int poll_wrapper(void *a1, void *a2, void *a3)
+{
+    uint64_t key = pm_take_key(0, __builtin_return_address(0)) & no_site;
     struct pm_thread *t = popmeter_preload_thread;
 
-    if (!pm_poll_enter(t, 0, pm_frame()))
-        t = pm_poll_begin_batch(0, pm_frame());
-    pm_poll_leave(t, pm_frame(), 0, false);
+    if (PM_UNLIKELY(!pm_poll_enter(t, key, pm_frame()))) {
+        void *volatile kept[] = {a1, a2, a3};
+        t = pm_poll_begin_batch(key, pm_frame());
+        a1 = kept[0], a2 = kept[1], a3 = kept[2];
+    }
+    return pm_poll_leave(t, pm_frame(), next_poll(a1, a2, a3), false);
+}
+
+static void empty_poll(void)
+{
+    poll_wrapper(argument, argument, argument);
 }
 
 static uint64_t gap_ticks(void)
@@ -61,7 +83,7 @@ double pm_measure_wrappers(struct pm_thread *t)
     struct pm_page *page = pm_rank.page;
     struct pm_lane *lane = t->lane;
 
-    pm_counting.polls = pm_poll_config(page->ns_per_tick, 0);
+    pm_counting.polls = pm_poll_config(page->ns_per_tick, pm_clock_step(pm_rank.clock), 0);
     t->due = UINT64_MAX;
     t->quick_until = pm_rank.clock == PM_CLOCK_COUNTER ? UINT64_MAX : 0;
     pm_rank.stopped = false;

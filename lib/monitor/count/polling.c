@@ -17,16 +17,16 @@ enum {
     AFTER_SLOW_POLL = 64,
 };
 
-struct pm_poll_config pm_poll_config(double ns_per_tick, double empty_gap)
+struct pm_poll_config pm_poll_config(double ns_per_tick, uint64_t step, double empty_gap)
 {
     /* On a slow core, or with a slow clock, the limits grow so that an empty gap is never work. */
     double empty_ns = empty_gap * ns_per_tick;
     double slowness = empty_ns > WORK_NS ? empty_ns / WORK_NS : 1;
 
-    /* A tick more, because a coarse counter can step within the shortest gap. */
+    /* A step more, because a coarse clock can step within the shortest gap. */
     return (struct pm_poll_config){
-        .spin = (uint64_t)(slowness * SPIN_NS / ns_per_tick) + 1,
-        .work = (uint64_t)(slowness * WORK_NS / ns_per_tick) + 1,
+        .spin = (uint64_t)(slowness * SPIN_NS / ns_per_tick) + step,
+        .work = (uint64_t)(slowness * WORK_NS / ns_per_tick) + step,
         .interpreter = (uint64_t)(slowness * INTERPRETER_NS / ns_per_tick),
         .slowness = slowness,
         .outlier = (uint64_t)(OUTLIER_NS / ns_per_tick),

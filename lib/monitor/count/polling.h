@@ -49,8 +49,8 @@ struct pm_polling {
     struct pm_cpu_usage usage;
 };
 
-/* `empty_gap` is what a gap with nothing in it measures. */
-struct pm_poll_config pm_poll_config(double ns_per_tick, double empty_gap);
+/* The clock steps by `step` ticks. `empty_gap` is what a gap with nothing in it measures. */
+struct pm_poll_config pm_poll_config(double ns_per_tick, uint64_t step, double empty_gap);
 
 /* A poll begins at `now`, outside a batch. In the state GAP, `gap` is how long the program has had
  * control since the last one, and `interpreted` says that an interpreter makes this one. Returns
