@@ -1,6 +1,7 @@
 """popmeter send, against an endpoint that is not popmeter's portal."""
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -9,7 +10,7 @@ from email.utils import formatdate
 
 import pytest
 from endpoint import Endpoint
-from lab import TESTS
+from lab import TESTS, wait_for
 from portal_lab import INGEST, Portal, make_record
 
 SAMPLE = TESTS / "samples/complete.json"
@@ -39,8 +40,9 @@ class Site:
     def queue(self, *names, spool=None):
         for name in names:
             report = json.loads(SAMPLE.read_text()) | {"run_id": name}
-            ((spool or self.spool) / f"queue/7-{name}.json").write_text(json.dumps(report))
-            time.sleep(0.01)  # file times are coarse
+            path = (spool or self.spool) / f"queue/7-{name}.json"
+            path.write_text(json.dumps(report))
+            os.utime(path, ns=(time.time_ns(),) * 2)  # the kernel's own file times are coarse
 
     def send(self, *options):
         return self.lab.popmeter("send", "--config", self.config, *options, no_proxy="*")
@@ -87,6 +89,17 @@ def test_a_fault_that_is_not_the_reports_loses_nothing(site, status):
     assert f"answered {status}" in run.stderr and "s3cret" not in run.stderr
     site.endpoint.answer("201")
     assert (site.send().status, site.waiting(), len(site.endpoint.accepted())) == (0, 0, 2)
+
+
+@pytest.mark.asan
+def test_a_post_is_a_failure_only_once_its_sender_has_died(site):
+    site.queue("a")
+    site.endpoint.answer("stall")
+    with site.lab.started([site.lab.command, "send", "--config", site.config], no_proxy="*"):
+        wait_for(site.endpoint.requests)
+        during = site.send("--status").stdout
+    assert "Waiting: 1" in during and "Failures" not in during
+    assert "Failures in a row: 1" in site.send("--status").stdout
 
 
 @pytest.mark.asan

@@ -1,7 +1,10 @@
 #include "reporter/delivery/spool/backoff.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -18,10 +21,12 @@ struct pm_backoff pm_backoff_read(const struct pm_spool *spool)
     if (fd < 0 && spool->next)
         return pm_backoff_read(spool->next);
     json_t *saved = fd < 0 ? NULL : json_loadfd(fd, 0, NULL);
+    pid_t sender = (pid_t)fmax(fmin(pm_json_number_or(saved, "sender_pid", 0), INT_MAX), 0);
     struct pm_backoff backoff = {
         .failures = (int)fmin(pm_json_number_or(saved, "failures", 0), 1e9),
         .next_unix_s = pm_json_number_or(saved, "next_unix_s", 0),
         .has_retry_after = pm_json_is_true(saved, "retry_after"),
+        .is_posting = sender && (kill(sender, 0) == 0 || errno == EPERM),
     };
 
     snprintf(backoff.cause, sizeof backoff.cause, "%s", pm_json_text_or(saved, "cause", ""));
@@ -49,16 +54,16 @@ static int save(const struct pm_spool *spool, const char *text, struct pm_error 
     return save(spool->next, text, error);
 }
 
-void pm_backoff_fail(const struct pm_spool *spool, int failures, double retry_after_seconds,
-                     const char *cause)
+static void note_failure(const struct pm_spool *spool, int failures, double retry_after_seconds,
+                         const char *cause, pid_t sender)
 {
     double now = pm_clock_seconds(CLOCK_REALTIME);
     /* Jitter from the clock's microseconds keeps the nodes from all retrying at once. */
     double own = fmin(exp2(failures - 1), WAIT_MAX) * (1 - fmod(now * 1e3, 1) / 4);
     double wait = fmax(own, fmin(retry_after_seconds, RETRY_AFTER_MAX));
-    json_t *saved =
-        json_pack("{si si sf sb so*}", "schema", 1, "failures", failures, "next_unix_s", now + wait,
-                  "retry_after", retry_after_seconds > 0, "cause", json_string(cause));
+    json_t *saved = json_pack("{si si sf sb so* si}", "schema", 1, "failures", failures,
+                              "next_unix_s", now + wait, "retry_after", retry_after_seconds > 0,
+                              "cause", json_string(cause), "sender_pid", sender);
     char *text = json_dumps(saved, 0);
     struct pm_error error;
 
@@ -66,6 +71,17 @@ void pm_backoff_fail(const struct pm_spool *spool, int failures, double retry_af
         pm_warn("%s", error.text);
     free(text);
     json_decref(saved);
+}
+
+void pm_backoff_fail(const struct pm_spool *spool, int failures, double retry_after_seconds,
+                     const char *cause)
+{
+    note_failure(spool, failures, retry_after_seconds, cause, 0);
+}
+
+void pm_backoff_begin(const struct pm_spool *spool, int failures)
+{
+    note_failure(spool, failures, 0, "the last attempt has not ended", getpid());
 }
 
 void pm_backoff_clear(const struct pm_spool *spool)

@@ -9,6 +9,7 @@ struct pm_backoff {
     int failures;         /* in a row */
     double next_unix_s;   /* no automatic attempt before this */
     bool has_retry_after; /* that time is from a Retry-After */
+    bool is_posting;      /* the last of the failures is an attempt whose sender is still at it */
     char cause[sizeof(struct pm_error)];
 };
 
@@ -21,6 +22,9 @@ double pm_backoff_remaining(const struct pm_backoff *backoff);
  * unless the portal asks for a longer one, of which an hour is granted. */
 void pm_backoff_fail(const struct pm_spool *spool, int failures, double retry_after_seconds,
                      const char *cause);
+
+/* Notes that failure before the attempt, in case this process is killed during it. */
+void pm_backoff_begin(const struct pm_spool *spool, int failures);
 
 void pm_backoff_clear(const struct pm_spool *spool);
 

@@ -100,9 +100,8 @@ static int deliver_all(struct drain *drain, int failures, struct pm_error *error
             status = pm_spool_list(spool, spool->queue, &list, error);
         more = list.count > 0;
         for (size_t i = 0; i < list.count && more && status == 0; i++) {
-            /* Note a failure in advance, in case this process is killed during the post. */
             if (!tried)
-                pm_backoff_fail(drain->spool, failures + 1, 0, "the last attempt has not ended");
+                pm_backoff_begin(drain->spool, failures + 1);
             tried = true;
             status = deliver(drain, &list.entries[i], error);
             more = pm_monotonic_seconds() < end;

@@ -68,7 +68,7 @@ int pm_spool_print_status(FILE *out, const char *indent, const struct pm_spool *
     struct pm_backoff backoff = pm_backoff_read(spool);
     char line[LINE_BYTES], reason[NAME_MAX + 1];
     double bytes_max = fmax(spool->bytes_max, 1);
-    int status = -1;
+    int failures = backoff.failures - backoff.is_posting, status = -1;
 
     for (const struct pm_spool *each = spool; each; each = each->next)
         if (pm_spool_list(each, each->queue, &queue, error) < 0 ||
@@ -76,9 +76,9 @@ int pm_spool_print_status(FILE *out, const char *indent, const struct pm_spool *
             goto done;
     size_t in_reserve =
         print_waiting(out, indent, &queue, (queue.bytes + refused.bytes) / bytes_max);
-    if (backoff.failures)
+    if (failures > 0)
         fprintf(out, "%sFailures in a row: %d; the next attempt is due in %.0f s\n%s  %s\n", indent,
-                backoff.failures, ceil(pm_backoff_remaining(&backoff)), indent, backoff.cause);
+                failures, ceil(pm_backoff_remaining(&backoff)), indent, backoff.cause);
     fprintf(out, "%sRefused: %zu\n", indent, refused.count);
     for (size_t i = 0; i < refused.count && i < REFUSED_SHOWN; i++) {
         const struct pm_spool_entry *entry = &refused.entries[refused.count - 1 - i];
@@ -87,7 +87,7 @@ int pm_spool_print_status(FILE *out, const char *indent, const struct pm_spool *
         fprintf(out, "%s  %s: %s\n", indent, entry->name, line);
     }
     long dropped = print_dropped(out, indent, spool);
-    status = (backoff.failures && queue.count) || in_reserve || dropped;
+    status = (failures > 0 && queue.count) || in_reserve || dropped;
     for (size_t i = 0; i < refused.count; i++) /* a receiver need not take the records of jobs */
         status |= !pm_spool_is_record(refused.entries[i].name);
 done:
