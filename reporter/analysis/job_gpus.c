@@ -190,18 +190,19 @@ static void finish_rows(json_t *rows, double started, double span)
 /* The GPUs of nodes without a sampler are idle if those nodes ran nothing, and else unknown. */
 static void add_unsampled(struct pm_job_gpus *gpus, double count, const char *reason)
 {
+    struct pm_gpu_hours hours = {.energy_j = NAN, .peak_memory_bytes = NAN};
     double seconds = count * gpus->elapsed;
 
     gpus->count += count;
     if (!reason) {
-        gpus->hours.lost += seconds;
+        hours.lost = seconds;
         gpus->unused.gpus += count;
         gpus->unused.lost += seconds;
-        return;
+    } else if (seconds > 0) {
+        hours.unmeasured = seconds;
+        hours.reason = reason;
     }
-    if (seconds > gpus->hours.unmeasured)
-        gpus->hours.reason = reason;
-    gpus->hours.unmeasured += seconds;
+    pm_gpu_hours_add(&gpus->hours, hours);
 }
 
 struct pm_job_gpus pm_job_set_gpus(json_t *account, const json_t *nodes,
