@@ -25,6 +25,9 @@ packages=(
     gzip locales otf2-tools libopen-trace-format2-dev libcurl4-openssl-dev libsqlite3-dev
     libmicrohttpd-dev libmunge-dev cmake
 )
+# The tests of polls and of OpenMP's times, whose figures rest on short intervals.
+short='polls or -polling or loaded_locally or spin or gets_a_range or overlap or storms'
+short+=' or each_construct or lasts_the_whole or own_handle or without_a_cycle_counter'
 
 create() {
     [ "$(cat "$dir/recipe" 2>/dev/null)" != "${packages[*]}" ] || return 0
@@ -53,17 +56,18 @@ build() {
 
 # boot MACHINE [PYTEST ARGUMENTS]: runs those tests, or the ones that MACHINE.txt lists.
 boot() {
-    local disk=$dir/$1.img machine scale # see tests/work.h
+    local disk=$dir/$1.img machine chosen scale # see tests/work.h
 
     case $1 in
     # Two cores in real time. A reading of the counter can take tens of microseconds there.
-    parallel) machine=(-smp 2) scale=25 ;;
+    parallel) machine=(-smp 2) chosen="not ($short)" scale=25 ;;
     # One core on which each instruction takes a nanosecond, so short times keep their proportions.
-    counted) machine=(-smp 1 -icount 'shift=0,sleep=off') scale=5 ;;
+    counted) machine=(-smp 1 -icount 'shift=0,sleep=off') chosen=$short scale=5 ;;
     *) echo "run.sh: there is no machine $1" >&2 && exit 2 ;;
     esac
     if [ $# = 1 ]; then
         grep '^tests\|^-' "tests/aarch64/$1.txt"
+        echo "-k $chosen"
     else
         printf '%s\n' "${@:2}"
     fi >"$root/arguments"
