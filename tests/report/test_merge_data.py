@@ -30,8 +30,12 @@ def assert_alike(merged, whole):
     got, wanted = (
         measured(without(each, "written_unix_s", "timeline")) for each in (merged, whole)
     )
-    assert got == pytest.approx(wanted, rel=1e-6, abs=1e-8)
-    assert merged["timeline"]["bin_s"] == whole["timeline"]["bin_s"]
+    # A part has nine digits and whole nanoseconds, and some figures are differences of sums.
+    rounding = 1e-8 * whole["ranks"] * max(1, whole["regions"][0]["elapsed_s"])
+    assert got == pytest.approx(wanted, rel=1e-6, abs=rounding)
+    assert merged["timeline"]["bin_s"] == pytest.approx(
+        whole["timeline"]["bin_s"], rel=1e-8, abs=1.5e-9
+    )
     got, wanted = (
         [row["useful_mean_s"] for row in each["timeline"]["bins"]] for each in (merged, whole)
     )
