@@ -4,11 +4,12 @@ import base64
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from conda import conda_package
 from lab import wait_for
 from selenium import webdriver
+from selenium.common.exceptions import WebDriverException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.firefox.service import Service as FirefoxService
@@ -51,8 +52,17 @@ class Browser:
         self.driver.get(address)
         self.wait_for_page()
 
+    def until(self, condition):
+        """Like wait_for, across a change of page. A page that is being left cannot answer."""
+
+        def holds():
+            with suppress(WebDriverException):
+                return condition()
+
+        return wait_for(holds)
+
     def wait_for_page(self):
-        wait_for(lambda: self.run("return !window.left && !!document.querySelector('main h1')"))
+        self.until(lambda: self.run("return !window.left && !!document.querySelector('main h1')"))
 
     def follow(self, element):
         """Clicks on what leads to another page, and waits for that page."""
@@ -87,10 +97,13 @@ class Browser:
         return [" ".join(text.split()) for text in self.run(script, selector)]
 
     def text(self, selector="main"):
-        return self.texts(selector)[0]
+        texts = self.texts(selector)
+        assert texts, f"the page has no {selector}"
+        return texts[0]
 
     def column(self, within, label):
         headings = self.texts(f"{within} thead th")
+        assert label in headings, f"{within} has no column {label!r}"
         return self.texts(f"{within} tbody td:nth-child({headings.index(label) + 1})")
 
     def overflows(self):

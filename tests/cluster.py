@@ -12,6 +12,7 @@ import tempfile
 import warnings
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from lab import TESTS, Run, wait_for
 
@@ -175,6 +176,8 @@ class Cluster:
     def stop_portal(self):
         stop(self.portal)
         self.portal = None
+        # That has waited only for the portal's parent.
+        wait_for(lambda: not self.output("ss", "-Hltn", f"sport = {urlsplit(PORTAL).port}"))
 
     def get(self, route):
         """Asks the portal, as its administrator."""

@@ -53,8 +53,8 @@ def test_rule_and_its_near_miss(lab, case):
     rule, pattern, bad, nearly, evidence, step = CASES[case]
     mpi = "openmpi" if case == "flood" else "mpich"
     report = report_of(lab, pattern, bad, mpi=mpi)
+    assert rules(report)[:1] == [rule], report["box"]
     found = report["advice"][0]
-    assert found["rule"] == rule, report["box"]
     assert evidence in found["evidence"]
     assert step in found["next_step"]
     assert 0.1 * report["core_hours"] <= found["core_hours"]
@@ -62,8 +62,10 @@ def test_rule_and_its_near_miss(lab, case):
 
 
 def test_polling_for_a_late_rank_is_named_after_its_cause(lab):
-    late, spin = report_of(lab, "polling", 0)["advice"]
-    assert (late["rule"], spin["rule"], spin["core_hours"]) == ("overloaded_rank", "polling", None)
+    report = report_of(lab, "polling", 0)
+    assert rules(report) == ["overloaded_rank", "polling"], report["box"]
+    spin = report["advice"][1]
+    assert spin["core_hours"] is None
     assert line_of("MPI_Test") in spin["evidence"] and "MPI_Wait" in spin["next_step"]
     assert "polling" not in rules(report_of(lab, "polling", 0.02))
 

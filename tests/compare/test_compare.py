@@ -160,6 +160,7 @@ def test_stored_samples_can_be_compared(lab):
     assert "Not all runs are complete" in done.stdout
 
 
+@pytest.mark.accuracy
 def test_real_runs(lab):
     program = lab.build("mpicc.mpich", "advice/faults.c")
     for name, amount in (("even.json", 1), ("uneven.json", 0)):

@@ -92,8 +92,9 @@ def test_all_ranks_on_device_0(jobs):
     assert "--gpus-per-task=1" in job.box and job["sbatch"] == []
 
 
+@pytest.mark.accuracy
 def test_two_jobs_on_a_node_get_their_own_gpus_whatever_their_environment_says(jobs):
-    other = jobs.submit(f"use-gpu {FIRST} 100 5", "-wn1", "--gpus=1", user="bob")
+    other = jobs.submit(f"use-gpu {FIRST} 100 8", "-wn1", "--gpus=1", user="bob")
     wait_for(lambda: "use" in jobs.on("n1", f"ls {STATE}"))
     script = "SLURM_JOB_GPUS=0 SLURM_STEP_GPUS=0 CUDA_VISIBLE_DEVICES=0 srun sleep 2.5"
     job = jobs.run(script, "-wn1", "--gpus=1", SLURM_JOB_GPUS="0")
@@ -104,12 +105,14 @@ def test_two_jobs_on_a_node_get_their_own_gpus_whatever_their_environment_says(j
     assert theirs["verdict"].startswith("Good") and theirs["advice"] == []
 
 
+@pytest.mark.accuracy
 def test_the_gpus_of_a_node_that_runs_nothing_are_lost_and_later_steps_go_on(jobs):
     step = f"srun -N1 -n1 -wn2 use-gpu {FIRST} 100 1.2"
     job = jobs.run(f"{step}; sleep 1; {step}", "-N2", "--gres=gpu:1")
     idle, used = job["per_gpu"]
     assert (idle["host"], idle["busy_s"], used["host"]) == ("n1", 0, "n2")
-    assert 1.6 < used["busy_s"] < 3 and job["gpu_hours_not_measured"] < 0.05 * job["gpu_hours"]
+    assert -0.8 < used["busy_s"] - own_busy_s(job.output) < 0.6
+    assert job["gpu_hours_not_measured"] < 0.05 * job["gpu_hours"]
 
     job = jobs.run(f"use-gpu {FIRST} 100 3", "-N2", "--gres=gpu:1")
     assert (job["gpus"], job["gpus_unused"], len(job["per_gpu"])) == (2, 1, 1)
@@ -147,7 +150,8 @@ def test_a_job_without_gpus_starts_no_sampler(jobs):
 )
 def test_what_is_not_the_jobs_own_is_not_measured(jobs, before, script, option, reason):
     jobs.on("n1", f"cd {STATE}; {before}")
-    job = jobs.run(script, "-wn1", "-c4", option)
+    sampler_started = f"until [ -e {STATE}/calls ]; do sleep 0.02; done"
+    job = jobs.run(f"{sampler_started}; {script}", "-wn1", "-c4", option)
     assert reason in job["gpus_not_measured_because"] and reason in job.box
     assert (
         job["gpu_hours_not_measured"] == job["gpu_hours"] and job["slurm"]["state"] == "COMPLETED"
@@ -156,9 +160,10 @@ def test_what_is_not_the_jobs_own_is_not_measured(jobs, before, script, option, 
     assert len(jobs.on("n1", f"cat {STATE}/calls").split()) == 1
 
 
+@pytest.mark.accuracy
 def test_ranks_that_sleep_beside_a_busy_gpu_are_not_blamed(jobs, lab):
     program = jobs.cluster.share(lab.build("mpicc.mpich", "gpu/sleeps.c"))
-    script = f"use-gpu {FIRST} 100 5 & srun -n1 -c4 {program}; wait"
+    script = f"use-gpu {FIRST} 100 8 & srun -n1 -c4 {program}; wait"
     job = jobs.run(script, "-wn1", "-c4", "--gpus=1")
     (report,) = jobs.cluster.reports(job.id)
     assert job["verdict"].startswith("Good") and job["advice"] == [] and job["efficiency"] < 0.2

@@ -2,7 +2,7 @@
 
 import pytest
 from jobs import JOB_BOX
-from made_gpus import NVML_INDEX
+from made_gpus import NVML_INDEX, own_busy_s
 
 
 @pytest.mark.parametrize("variant", ["configless", "no prolog"])
@@ -22,7 +22,8 @@ def test_one_of_two_gpus_is_used(machine, site, slurm, variant):
     account = site.account(job)
     used, unused = account["per_gpu"]
     assert (account["slurm"]["gpus"], account["gpus_unused"], unused["busy_s"]) == (2, 1, 0)
-    assert used["busy_s"] == pytest.approx(6, abs=1.5) and used["processes"] == 1
-    assert "Only 1 of the 2 GPUs was used" in slurm.output_so_far(job)
+    output = slurm.output_so_far(job)
+    assert used["busy_s"] == pytest.approx(own_busy_s(output), abs=1.5) and used["processes"] == 1
+    assert "Only 1 of the 2 GPUs was used" in output
     assert slurm.node_state() == "idle"
     site.assert_cleaned_up(files)

@@ -35,6 +35,7 @@ def test_a_rank_stops_counting_when_it_dies(lab, endings, mpi):
     assert run.report["per_rank"][1]["useful_s"] == pytest.approx(useful, abs=0.3)
 
 
+@pytest.mark.accuracy
 @pytest.mark.asan
 def test_a_signal_is_passed_on_and_a_deadlock_counts_as_mpi(lab, mpi, endings):
     with lab.started([*lab.front(), *launcher(mpi), endings, "hangs"]) as child:

@@ -69,7 +69,8 @@ def test_a_missing_hanging_or_crashing_reporter(copy, mpi, manners, script, word
         reporter.write_text(f"#!/bin/sh\n{script}\n")
         reporter.chmod(0o755)
     argv = [*launcher(mpi), *copy.by_hand(), manners, "plain"]
-    assert_one_warning(copy.bare(argv, POPMETER_REPORT_SECONDS="0.5"), word)
+    seconds = "0.5" if word == "did not end" else "30"
+    assert_one_warning(copy.bare(argv, POPMETER_REPORT_SECONDS=seconds), word)
     assert not list(copy.pages.iterdir())
 
 

@@ -21,7 +21,7 @@ def wait_for_output(cluster, job, text):
 def test_a_running_job_and_its_cancellation(jobs):
     cluster = jobs.cluster
     step = f"srun -N1 -n1 {jobs.phases} 0"
-    job = cluster.submit(f"{step} 1000; (sleep 2; echo going) & {step} 99000", "-N2", "-n2")
+    job = cluster.submit(f"{step} 2000; (sleep 4; echo going) & {step} 99000", "-N2", "-n2")
     wait_for_output(cluster, job, "going")
     account = jobs.account(job)
     assert_adds_up(account)

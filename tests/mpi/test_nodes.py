@@ -150,6 +150,7 @@ def test_runs_one_after_the_other_stay_apart(lab, mpi, patterns):
     assert run.stderr.count(BOX) == 3
 
 
+@pytest.mark.accuracy
 def test_a_late_rank_is_waited_for(lab, mpi, patterns):
     run = lab.bare([*on_two_nodes(mpi), "-n", 2, *lab.by_hand(), patterns, "tail", 60])
     assert run.report["status"] == "complete" and run.report["time"]["finalize_wait_s"] > 0.5

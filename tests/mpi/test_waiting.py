@@ -25,6 +25,7 @@ def test_small_pieces_of_work_between_polls_are_useful(lab, mpi, nanoseconds):
 def test_a_program_that_works_between_its_polls_is_told_to_poll_less(lab):
     program = lab.build("mpicc.mpich", "mpi/pieces.c")
     run = lab.monitored([*launcher("mpich", 1), program, 50, max(fewer(1200), 150)])
+    assert run.report["advice"], run.stderr
     first = run.report["advice"][0]
     assert (first["rule"], first["title"]) == ("polling", "Ranks poll too often while they work")
     assert first["next_step"].startswith("Poll less often")
@@ -50,7 +51,9 @@ def test_an_empty_spin_is_waiting(lab, mpi, language):
 
 def test_a_loop_in_python_gets_a_range(lab):
     run = lab.monitored([*launcher("openmpi", 1), PYTHON, TESTS / "mpi/spin.py", fewer(3_000_000)])
-    least, most = re.search(r"efficiency is from (\S+) to (\S+)\.", box_text(run)).groups()
+    found = re.search(r"efficiency is from (\S+) to (\S+)\.", box_text(run))
+    assert found, run.stderr
+    least, most = found.groups()
     time, region = run.report["time"], run.region()
     assert float(least) == pytest.approx(region["efficiency"]["parallel"], abs=0.006)
     unclear = time["polling_unclear_s"] / region["elapsed_s"]

@@ -98,6 +98,7 @@ print(*(library.result() for library in libraries))
 """
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("world", ["mpi", "serial"])
 def test_each_library_keeps_its_own_runtime(lab, world):
     gcc = lab.build("gcc", "openmp/library.c", "-fopenmp", "-shared", "-fPIC")

@@ -136,7 +136,8 @@ def test_what_is_not_http_harms_nothing(portal):
     for text in texts:
         with connect(portal) as client, suppress(ConnectionError):
             client.sendall(text.encode("latin-1"))
-            client.shutdown(socket.SHUT_WR)
+            with suppress(OSError):  # ENOTCONN, if the portal has hung up already
+                client.shutdown(socket.SHUT_WR)
             assert not client.recv(4096).startswith(b"HTTP/1.1 2")
     assert portal.get("runs")["runs"] == []
 

@@ -20,10 +20,19 @@ __attribute__((noinline)) static void spin(long rounds)
         left = left - 1;
 }
 
+static double cpu_ms(void)
+{
+    struct timespec t;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
+    return (double)t.tv_sec * 1e3 + (double)t.tv_nsec * 1e-6;
+}
+
 static void tick(int number)
 {
     (void)number;
-    spin(1000000);
+    for (double until = cpu_ms() + 2; cpu_ms() < until;)
+        spin(100000);
     ticks++;
 }
 
@@ -90,7 +99,8 @@ __attribute__((noinline)) static void large_frame(void)
     volatile char space[200000];
 
     space[0] = 0;
-    spin(30000000);
+    for (double until = cpu_ms() + 200; cpu_ms() < until;)
+        spin(1000000);
     space[1] = space[0];
 }
 

@@ -22,6 +22,7 @@ program names
     end subroutine
   end interface
   integer :: error, provided, rank, i
+  integer(8) :: began, now, rate
   double precision :: from
 
   call MPI_Init_thread(MPI_THREAD_FUNNELED, provided, error)
@@ -31,7 +32,14 @@ program names
       call in_plugin()
     end do
     !$omp parallel num_threads(2)
-    if (omp_get_thread_num() == 1) call diffuse(100000000)
+    if (omp_get_thread_num() == 1) then ! for long enough that the sampler finds the new thread
+      call system_clock(began, rate)
+      now = began
+      do while (now - began < rate / 3)
+        call diffuse(10000000)
+        call system_clock(now)
+      end do
+    end if
     !$omp end parallel
     from = omp_get_wtime()
     do i = 1, 4000000

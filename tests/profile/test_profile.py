@@ -159,6 +159,7 @@ def test_the_variable_as_people_type_it(lab, value, rate):
     assert (round(1 / run.report["profile"]["sample_s"]) if "profile" in run.report else 0) == rate
 
 
+@pytest.mark.accuracy
 def test_a_crashed_run_has_its_profile(lab):
     run = lab.monitored([split(lab), "25", "killed"], "--profile")
     assert run.report["status"] == "partial"
@@ -176,6 +177,7 @@ def test_lammps(lab):
     assert profile["truncated_samples"] <= 0.02 * profile["samples"]
 
 
+@pytest.mark.accuracy
 def test_two_slurm_nodes_and_an_ordinary_user(lab, prefix, mpi):
     with running_cluster(prefix) as cluster:
         program = cluster.share(split(lab, mpi, NULL_CALL))

@@ -23,6 +23,8 @@ int main(int argc, char **argv)
                   &file);
     MPI_File_write_at_all(file, rank * sizeof halo, halo, 512, MPI_DOUBLE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
+    if (argc > 1) /* closing can take one rank much longer than another */
+        MPI_Barrier(MPI_COMM_WORLD);
     if (argc > 1 && rank == 1) {
         work(300);
         raise(SIGKILL);

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from lab import launcher
 from portal_lab import Portal, sample
 
@@ -17,6 +18,7 @@ def test_a_finished_run_fits_the_schema_and_prints_again_alike(lab, validator):
     assert run.stderr.endswith(saved)
 
 
+@pytest.mark.accuracy
 def test_a_killed_run_says_where_its_ranks_stood(lab, validator):
     run = lab.monitored([*launcher("mpich"), lab.build("mpicc.mpich", "report/ring.c"), "die"])
     validator.validate(run.report)

@@ -51,7 +51,7 @@ def test_an_allocations_option_holds_until_a_step_overrides_it(cluster, way, out
 
 
 def test_the_users_own_preload_is_kept(cluster):
-    script = "srun printenv LD_PRELOAD; srun --popmeter=off printenv LD_PRELOAD"
+    script = "srun printenv LD_PRELOAD; srun --overlap --popmeter=off printenv LD_PRELOAD"
     job = cluster.submit(script, LD_PRELOAD="libm.so.6 libdl.so.2", POPMETER_BOX="off")
     assert cluster.job_output(job).splitlines() == [
         f"libm.so.6 libdl.so.2:{cluster.prefix}/lib/libpopmeter-preload.so",

@@ -106,7 +106,8 @@ def test_steps_leave_no_files_for_the_epilog(cluster, app):
     def files_after(steps):
         for _ in range(steps):
             cluster.output("srun", f"--jobid={job}", app)
-        wait_for(lambda: not list(cluster.local("n1").glob("run/*/n1/step.*")))
+        for name in ("step", "suspensions"):
+            wait_for(lambda name=name: not list(cluster.local("n1").glob(f"run/*/n1/{name}.*")))
         return sorted(cluster.local("n1").glob("run/**/*"))
 
     cluster.output("salloc", "--no-shell", "-wn1", "-n3")

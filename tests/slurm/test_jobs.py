@@ -4,7 +4,7 @@ import time
 
 import pytest
 from browser import FLAGS
-from cluster import MPI_OPTION, PORTAL, running_cluster
+from cluster import MPI_OPTION, PORTAL, is_known_crash, running_cluster
 from jobs import box_of
 from lab import Lab, wait_for
 
@@ -17,8 +17,14 @@ def run_job(cluster, script, *options, **env):
 
 
 def started(cluster, job, times=1):
-    output = cluster.home() / f"slurm-{job}.out"
-    wait_for(lambda: output.exists() and output.read_text().count("ranks ") >= times, 60)
+    """Gives the job's output once its program has started, or Open MPI has crashed in starting."""
+
+    def output():
+        text = path.read_text() if path.exists() else ""
+        return (text.count("ranks ") >= times or is_known_crash(text)) and text
+
+    path = cluster.home() / f"slurm-{job}.out"
+    return wait_for(output, 60)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -125,7 +131,7 @@ def test_export_none(cluster, app):
 
 
 def test_steps_without_mpi_leave_only_the_jobs_box(cluster):
-    _, output, reports = run_job(cluster, "srun true; srun ls /dev/shm", "-N2")
+    _, output, reports = run_job(cluster, "srun true; srun --overlap ls /dev/shm", "-N2")
     assert (reports, cluster.leftovers()) == ([], [])
     assert output.splitlines()[:-1] == box_of(output) and "Too short to judge" in output
 
@@ -147,9 +153,12 @@ def assert_one_box(output, ranks):
 @pytest.mark.parametrize("launch", ["srun", "mpiexec"])
 def test_a_cancelled_job_is_one_partial_run(cluster, any_app, mpi, launch):
     launcher = f"srun {MPI_OPTION[mpi]}" if launch == "srun" else f"mpiexec.{mpi} -n 4"
-    job = cluster.submit(f"{launcher} {any_app} 0 stay", "-N2", "-n4")
-    started(cluster, job)
-    cluster.output("scancel", job)
+    for _ in range(2):
+        job = cluster.submit(f"{launcher} {any_app} 0 stay", "-N2", "-n4")
+        output = started(cluster, job)
+        cluster.output("scancel", job)
+        if not is_known_crash(output):
+            break
     assert_one_partial_run(cluster, job, 4)
     assert_one_box(lambda: cluster.job_output(job), 4)
 
@@ -168,8 +177,10 @@ def test_snapshots_top_and_the_page_show_a_running_job(cluster, app):
     cluster.configure(slurm={"snapshot_seconds": 0.5})
     job = cluster.submit(f"srun {app} 0 stay", "-N2", "-n4")
     started(cluster, job)
-    (live,) = wait_for(lambda: [run for run in cluster.reports(job) if run["nodes"] == 2])
-    assert (live["status"], live["coverage"]["ranks"], live["job"]["step"]) == ("running", 4, "0")
+    (live,) = wait_for(
+        lambda: [run for run in cluster.reports(job) if run["coverage"]["ranks"] == 4]
+    )
+    assert (live["status"], live["nodes"], live["job"]["step"]) == ("running", 2, "0")
 
     shown = cluster.output("popmeter", "top", "--job", job, "--once", "--format=json")
     assert '"n1"' in shown and '"n2"' in shown
@@ -198,6 +209,7 @@ def test_a_users_exclusions_add_to_the_sites(cluster, app):
     cluster.configure(monitor={"exclude": "app"})
     for own in ("app_gam", "my_app", "x,apps"):
         assert cluster.run("srun", "-n2", app, POPMETER_EXCLUDE=own).stderr == ""
+        cluster.wait()  # or the next srun may say that it is queued
 
 
 def test_a_site_can_hide_the_box_and_set_the_bands(cluster, endpoint, app):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shlex
 import subprocess
 from contextlib import ExitStack
@@ -61,7 +62,7 @@ class Terminal:
     """A tmux server of its own, with one window."""
 
     def __init__(self, lab):
-        self.socket = f"popmeter-test-{os.getpid()}"
+        self.socket = f"popmeter-test-{secrets.token_hex(8)}"  # the last server may still be ending
         self.lab = lab
 
     def tmux(self, *words):

@@ -85,12 +85,12 @@ def test_back_shows_nothing_after_logging_out(browser, visit):
     browser.run("window.kept = true")
     browser.follow(browser.control("All jobs"))
     browser.driver.back()
-    wait_for(lambda: browser.find("h1").is_displayed())
+    browser.until(lambda: browser.find("h1").is_displayed())
     assert browser.run("return window.kept"), "the back/forward cache is off"
     browser.follow(browser.control("All jobs"))
     browser.follow(browser.control("Log out"))
     browser.driver.back()
-    wait_for(lambda: browser.texts("h1") == ["Log in"])
+    browser.until(lambda: browser.texts("h1") == ["Log in"])
     assert all("401" in line for line in browser.errors())
 
 

@@ -146,6 +146,6 @@ def test_in_firefox(lab, portal, show):
         walk_through(other)
         other.follow(other.control("Log out"))
         other.driver.back()
-        wait_for(lambda: other.texts("h1") == ["Log in"])
+        other.until(lambda: other.texts("h1") == ["Log in"])
         other.open(page.as_uri())
         assert "0.53 poor" in other.text("#verdict") and other.texts("[role=alert]") == []
