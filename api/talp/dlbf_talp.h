@@ -75,6 +75,12 @@
           type(c_ptr) :: DLB_MonitoringRegionGetGlobal
         end function
 
+        function DLB_MonitoringRegionGetImplicit()                      &
+     &      bind(c, name='popmeter_talp_global')
+          use iso_c_binding
+          type(c_ptr) :: DLB_MonitoringRegionGetImplicit
+        end function
+
         function DLB_MonitoringRegionRegister(name)
           use iso_c_binding
           character(len=*), intent(in) :: name

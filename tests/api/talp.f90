@@ -18,6 +18,7 @@ program talp
   call MPI_Init(ierr)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierr)
   if (DLB_MonitoringRegionStart(DLB_MonitoringRegionGetGlobal()) /= DLB_NOUPDT) error stop 1
+  if (DLB_MonitoringRegionStart(DLB_MonitoringRegionGetImplicit()) /= DLB_NOUPDT) error stop 1
   handle = DLB_MonitoringRegionRegister("solve")
   if (DLB_MonitoringRegionReset(handle) /= DLB_SUCCESS) error stop 2
   started = MPI_Wtime()
