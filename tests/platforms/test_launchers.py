@@ -53,6 +53,14 @@ def test_an_unknown_launcher_inside_a_step(jobs, program):
     assert list(map(shape, reports)) == [("complete", 3, 1, 3), ("complete", 3, 1, 6)], job.output
 
 
+def test_its_runs_side_by_side_inside_a_step_with_pmix(jobs, program):
+    launcher, shared = jobs.cluster.share(LAUNCHER), jobs.cluster.share(program)
+    runs = " & ".join(launch("-,-", shared, n, launcher) for n in (1, 2, 3))
+    job = jobs.run(f"srun -n1 --mpi=pmix sh -c {shlex.quote(runs + '; wait')}", "-N1", "-n4")
+    shapes = sorted(map(shape, jobs.cluster.reports(job.id)))
+    assert shapes == [("complete", 2, 1, 2 * n) for n in (1, 2, 3)], job.output
+
+
 def test_steps_that_share_pmi_jobid_are_runs_of_their_own(jobs, program):
     """As under --mpi=cray_shasta, which needs Cray's MPI. PMI-2 starts the ranks here."""
     cluster = jobs.cluster
