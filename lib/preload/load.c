@@ -10,6 +10,7 @@
 
 #include "lib/model/choice.h"
 #include "lib/model/launcher.h"
+#include "lib/pages/image.h"
 #include "lib/pages/unmeasured.h"
 #include "lib/preload/preload.h"
 #include "lib/preload/route.h"
@@ -28,7 +29,7 @@ static atomic_bool tried, loaded;
 static atomic_bool decided; /* the one attempt is over, or none will be made */
 
 /* Every rank would say the same, so all but the launcher's first keep quiet. */
-static void note_unmeasured(const char *reason)
+static void note(const char *reason, bool warns)
 {
     static atomic_flag noted = ATOMIC_FLAG_INIT;
     const char *job_dir = pm_setting("POPMETER_JOB_DIR");
@@ -38,17 +39,23 @@ static void note_unmeasured(const char *reason)
         atomic_flag_test_and_set(&noted))
         return;
     snprintf(text, sizeof text, "no report, because %s", reason);
-    pm_warn_once(text);
+    if (warns)
+        pm_warn_once(text);
     if (job_dir)
         pm_unmeasured_note(job_dir, reason);
 }
 
-static void give_up(const char *what, const char *detail)
+static void note_unmeasured(const char *reason)
+{
+    note(reason, true);
+}
+
+static void give_up(const char *what, const char *detail, bool warns)
 {
     char reason[1000];
 
     snprintf(reason, sizeof reason, "%s: %s", what, detail);
-    note_unmeasured(reason);
+    note(reason, warns);
 }
 
 const char *pm_own_folder(void)
@@ -82,21 +89,22 @@ static bool attach_monitor(void)
     char path[PATH_MAX + 64];
 
     if (!(preload.folder = pm_own_folder())) {
-        give_up("the preload cannot find its own folder", "was it moved?");
+        give_up("the preload cannot find its own folder", "was it moved?", true);
         return false;
     }
     snprintf(path, sizeof path, "%s/monitor-%s.so", preload.folder, preload.abi);
     void *monitor = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     pm_attach *attach = monitor ? (pm_attach *)dlsym(monitor, "popmeter_monitor_attach") : NULL;
     if (!attach) {
-        give_up("the monitor does not load", dlerror());
+        /* An image may be too old for it, which is no fault of the job's. */
+        give_up("the monitor does not load", dlerror(), !pm_setting(PM_CONTAINER));
         return false;
     }
     preload.start_dir = pm_start_dir();
     preload.find_symbol = pm_next_dlsym();
     find_next_definitions();
     if (!attach(&preload, PM_BUILD, wrappers)) {
-        give_up("this monitor does not fit the preload or the MPI library", path);
+        give_up("this monitor does not fit the preload or the MPI library", path, true);
         return false;
     }
     return true;
@@ -118,14 +126,16 @@ static bool is_wanted(void)
     return !tried && !decided;
 }
 
-/* `init` is the library's PMPI_Init. Sets `is_unknown` if there is no monitor for its ABI. */
-static bool load_for(const void *init, bool *is_unknown)
+/* `init` is the library's PMPI_Init. If that MPI `is_starting`, an unknown ABI is told. */
+static bool load_for(const void *init, bool is_starting)
 {
     void *library = init ? pm_open_object(init) : NULL;
     const char *abi = library ? pm_mpi_abi(library) : NULL;
     bool first = abi && !atomic_exchange(&tried, true);
+    Dl_info object;
 
-    *is_unknown = library && !abi;
+    if (is_starting && library && !abi && dladdr(init, &object))
+        give_up("popmeter does not know the ABI of this MPI", object.dli_fname, true);
     if (first) {
         preload.abi = abi;
         preload.passive = !popmeter_preload_enabled();
@@ -141,25 +151,17 @@ static bool load_for(const void *init, bool *is_unknown)
 
 bool pm_load_monitor(const void *caller)
 {
-    bool for_all, is_unknown;
-    Dl_info library;
+    bool for_all;
 
     if (!is_wanted())
         return false;
     /* A stub library may define MPI_Init while PMPI_Init comes from a real MPI. That MPI's monitor
      * is then loaded early, and pm_monitored keeps the stub's calls away from it. */
-    void *init = pm_find_definition("PMPI_Init", caller, &for_all);
-    bool is_loaded = load_for(init, &is_unknown);
-
-    if (is_unknown && dladdr(init, &library))
-        give_up("popmeter does not know the ABI of this MPI", library.dli_fname);
-    return is_loaded;
+    return load_for(pm_find_definition("PMPI_Init", caller, &for_all), true);
 }
 
-bool pm_load_monitor_for(const void *definition)
+bool pm_load_monitor_for(const void *definition, bool is_init)
 {
-    bool is_unknown;
-
     if (!is_wanted())
         return false;
     void *init = pm_own_definition("PMPI_Init", definition);
@@ -167,7 +169,7 @@ bool pm_load_monitor_for(const void *definition)
 
     dlerror();
     /* A program that has an MPI already may only be looking at another. */
-    return (!global || global == init) && load_for(init, &is_unknown);
+    return (!global || global == init) && load_for(init, is_init);
 }
 
 /* A stub or an MPI of another ABI is never monitored, whatever else the process loads later. */

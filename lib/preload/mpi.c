@@ -118,7 +118,7 @@ void *pm_route_symbol(const char *name, void *definition)
     if (index == 2 * PM_CALLS || is_query[index / 2])
         return definition;
     /* A program may look up all its functions before it calls MPI_Init. */
-    if (pm_load_monitor_for(definition)) {
+    if (pm_load_monitor_for(definition, is_init(index))) {
         forget_routes();
         pm_route_invalidate();
     }

@@ -71,8 +71,9 @@ void pm_monitor_started(struct pm_page *page, const void *api);
  * is wanted. Returns whether it was loaded by this call. */
 bool pm_load_monitor(const void *caller);
 
-/* The same for the MPI that a program has found `definition` in, through a handle of its own. */
-bool pm_load_monitor_for(const void *definition);
+/* The same for the MPI that a program has found `definition` in, through a handle of its own.
+ * `is_init` says that this is a function which starts MPI. */
+bool pm_load_monitor_for(const void *definition, bool is_init);
 
 /* What dlsym gives such a program for a name whose definition it has found. */
 void *pm_route_symbol(const char *name, void *definition);

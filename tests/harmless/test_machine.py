@@ -58,6 +58,14 @@ def test_a_missing_monitor(copy, mpi, manners):
     assert_one_warning(run, f"monitor-{mpi}.so")
 
 
+def test_a_monitor_that_does_not_load_in_a_container_is_only_noted(copy, mpi, manners):
+    (copy.prefix / f"lib/popmeter/monitor-{mpi}.so").unlink()
+    settings = {"POPMETER_CONTAINER": copy.preload, "POPMETER_JOB_DIR": copy.folder}
+    run = copy.bare([*launcher(mpi), *copy.by_hand(), manners, "plain"], **settings)
+    (note,) = copy.folder.glob(".unmeasured-*")
+    assert (run.status, run.stderr) == (0, "") and "does not load" in str(note.readlink())
+
+
 @pytest.mark.parametrize(
     ("script", "word"),
     [(None, "does not start"), ("exec sleep 1000", "did not end"), ("kill -SEGV $$", "signal")],

@@ -82,6 +82,16 @@ def test_an_unknown_abi_gets_one_line_from_its_first_rank(lab, flag, beneath):
     assert_unchanged(lab, [program], POPMETER="off")
 
 
+def test_an_unknown_abi_gets_its_line_through_its_own_handle_too(lab):
+    library = lab.build("gcc", "harmless/stand_in.c", "-DUNKNOWN_ABI", *SHARED)
+    start = [*lab.by_hand(), PYTHON, "-c"]
+    run = lab.bare([*start, f"import ctypes; ctypes.CDLL('{library}').MPI_Init(None, None)"])
+    reason = f"popmeter does not know the ABI of this MPI: {library}"
+    assert (run.status, run.stderr) == (0, f"popmeter: no report, because {reason}\n")
+    look = lab.bare([*start, f"import ctypes; ctypes.CDLL('{library}').MPI_Finalize"])
+    assert (look.status, look.stderr) == (0, "")
+
+
 def test_a_program_that_probes_for_mpi(lab):
     assert assert_unchanged(lab, [lab.build("gcc", "harmless/prober.c")]).stdout == "serial\n"
 
