@@ -6,7 +6,8 @@
  *   job       the same for what is left when the job has ended, with this node's record of it
  *   tell      send that record to the gatherer whose address is on the standard input
  *   ask       complete it from the controller; the standard input may be a gatherer's control
- *   watch     detach, and do the same with snapshots until the standard input is closed
+ *   watch     detach, and until the standard input is closed do the same with snapshots, and with
+ *             runs that end in containers
  *   gather    start the batch step's gatherer, with the standard input as its control socket
  *   gpus      detach, and sample the job's GPUs while it has steps here
  *   describe  see to it that the job has a record
@@ -28,6 +29,7 @@
 #include <sys/wait.h>
 
 #include "reporter/base/child.h"
+#include "reporter/base/seconds.h"
 #include "reporter/delivery/gather/control.h"
 #include "reporter/delivery/spool/spool.h"
 #include "spank/cgroup.h"
@@ -200,20 +202,28 @@ static int hand_over_and_post(struct pm_handover *handover, bool job_has_ended,
     return run_program("popmeter-send", argv, error);
 }
 
-/* Takes snapshots until stdin is closed. Every step starts such a process, but only the one that
- * gets the lock does the work, for the whole job. */
+/* Takes snapshots, and reports the runs that end in containers, until stdin is closed. Any step may
+ * start such a process, but only the one that gets the lock does the work, for the whole job. */
 static int watch(struct pm_handover *handover, struct pm_error *error)
 {
-    int interval_ms = (int)fmin(1e3 * fmax(handover->config->slurm.snapshot_seconds, 0.2), INT_MAX);
+    const struct pm_config *config = handover->config;
+    double interval =
+        pm_config_takes_snapshots(config) ? fmax(config->slurm.snapshot_seconds, 0.2) : INFINITY;
+    double snapshot_due = pm_monotonic_seconds() + interval, due;
     struct pollfd keepalive = {fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), POLLIN, 0};
     int lock = openat(handover->records, PM_PRESENCE, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     if (keepalive.fd < 0 || lock < 0 || pm_detach(error) < 0)
-        return pm_fail(error, "cannot start snapshots: %m");
-    handover->snapshot = true;
-    while (poll(&keepalive, 1, interval_ms) == 0)
-        if (flock(lock, LOCK_EX | LOCK_NB) == 0)
+        return pm_fail(error, "cannot watch the job's runs: %m");
+    do {
+        handover->snapshot = pm_monotonic_seconds() >= snapshot_due;
+        if ((handover->snapshot || pm_has_uncollected_run(handover->folder)) &&
+            flock(lock, LOCK_EX | LOCK_NB) == 0)
             hand_over_and_post(handover, false, error);
+        if (handover->snapshot)
+            snapshot_due = pm_monotonic_seconds() + interval;
+        due = fmin(snapshot_due, pm_monotonic_seconds() + PM_UNCOLLECTED_LOOK_S);
+    } while (poll(&keepalive, 1, pm_milliseconds_until(due)) == 0);
     return 0;
 }
 

@@ -105,7 +105,8 @@ int pm_helper_run(const struct pm_job *job, const char *action, int input, struc
     snprintf(gid, sizeof gid, "%u", job->gid);
     const char *config = job->config->path ? job->config->path : "";
     const char *argv[8 + TASKS_MAX] = {program, action, config, uid, gid, job->node, job->step};
-    add_ends(argv + 7);
+    if (strcmp(action, "watch") != 0) /* which outlasts them, and may start in another thread */
+        add_ends(argv + 7);
     pid_t child = spawn(argv, input, output[1], job->namespace, error);
     close(output[1]);
     bool in_time = child > 0 && log_until_end(output[0]);

@@ -6,6 +6,7 @@ slurmplugin_LTLIBRARIES = spank_popmeter.la
 spank_popmeter_la_SOURCES = \
 	spank/plugin.c spank/plugin.h spank/choice.c spank/job.c spank/helper.c \
 	spank/supervisor.c spank/accounting.c spank/meter.c spank/watcher.c spank/gpus.c \
+	spank/collector.c \
 	reporter/delivery/job/record.c reporter/delivery/job/usage.c \
 	lib/model/choice.c lib/model/script.c \
 	spank/suspension.c spank/tasks.c spank/tasks.h spank/cgroup.c lib/model/suspension.c \

@@ -21,9 +21,8 @@ static struct {
     bool batch, is_extern, monitored, metered, failed;
     bool on_first_node; /* known to the extern step */
     bool collected;     /* the reports were collected, and no rank can be left */
-    int keepalive;      /* the process that takes snapshots ends when this is closed */
     int namespace;      /* the first task sends its mount namespace here; see pm_job */
-} step = {.keepalive = -1, .namespace = -1};
+} step = {.namespace = -1};
 
 static void log_and_continue(const struct pm_error *error)
 {
@@ -68,21 +67,8 @@ static bool may_be_monitored(int count, char **arguments)
     return on;
 }
 
-static int start_snapshots(const struct pm_job *job, struct pm_error *error)
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return pm_fail(error, "cannot start snapshots: %m");
-    step.keepalive = ends[1];
-    int status = pm_helper_run(job, "watch", ends[0], error);
-    close(ends[0]);
-    return status;
-}
-
 static int begin_monitoring(struct pm_job *job, spank_t spank, struct pm_error *error)
 {
-    const struct pm_config *config = job->config;
     int ends[2];
 
     if (pm_step_enter(job, spank, error) < 0 || pm_control_pair(ends, error) < 0)
@@ -100,9 +86,7 @@ static int begin_monitoring(struct pm_job *job, spank_t spank, struct pm_error *
         pm_accounting_begin_batch(spank);
     /* Without a gatherer each node reports alone, but no rank waits for another. */
     spank_setenv(spank, PM_SUPERVISOR, step.batch ? PM_SUPERVISOR_JOB : PM_SUPERVISOR_STEP, 0);
-    if (pm_config_posts(config) && config->slurm.snapshot_seconds > 0)
-        return start_snapshots(job, error);
-    return 0;
+    return pm_collector_start(job, error);
 }
 
 /* 1 if the site's lists let the job in, which has then entered its folder; else 0, or -1. */
@@ -320,8 +304,7 @@ CALLBACK slurm_spank_exit(spank_t spank, int count, char **arguments)
     pm_watcher_stop();
     pm_suspensions_stop();
     stop_meter();
-    if (step.keepalive >= 0)
-        close(step.keepalive);
+    pm_collector_stop();
     /* After a failure the step's record stays, for the end of the job to try again. */
     if (!step.monitored || step.collected || collect_step())
         pm_step_leave(&current_job);

@@ -145,15 +145,23 @@ int pm_gpus_start(const struct pm_job *job, spank_t spank, struct pm_error *erro
 int pm_suspensions_start(const struct pm_job *job, struct pm_error *error);
 void pm_suspensions_stop(void);
 
-/* watcher.c: a thread that looks after the meter and the suspensions, once they have started */
+/* collector.c: the helper that reports runs while the step goes on */
 
-/* It must be stopped before them, and before the plugin is unloaded, also after a failure. */
+/* `job` must last until it is stopped. */
+int pm_collector_start(const struct pm_job *job, struct pm_error *error);
+void pm_collector_stop(void);
+
+/* watcher.c: a thread that looks after the meter, the suspensions and the collector */
+
+/* It starts after them. It must be stopped before them, and before the plugin is unloaded, also
+ * after a failure. */
 int pm_watcher_start(struct pm_error *error);
 void pm_watcher_stop(void);
 
 /* Each does what is due, and returns when it wants to be called again, in pm_monotonic_seconds. */
 double pm_suspensions_look(void);
 double pm_meter_look(void);
+double pm_collector_look(void);
 
 /* helper.c: the other parts of the installation */
 

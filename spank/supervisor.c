@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "lib/pages/image.h"
 #include "reporter/base/child.h"
 #include "reporter/base/layout.h"
 #include "reporter/delivery/gather/control.h"
@@ -70,6 +71,7 @@ void pm_supervisor_inherit(spank_t spank, bool batch)
         spank_setenv(spank, PM_SUPERVISOR, supervisor, 1);
     }
     spank_unsetenv(spank, FORWARDED);
+    spank_unsetenv(spank, PM_CONTAINER); /* srun or sbatch may have been called in one */
     /* A batch job has nothing to do with the job that submitted it. */
     if (batch) {
         spank_unsetenv(spank, PM_SUPERVISOR);

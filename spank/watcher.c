@@ -20,7 +20,7 @@ static void *watch(void *unused)
     int woken;
 
     do {
-        double due = fmin(pm_suspensions_look(), pm_meter_look());
+        double due = fmin(fmin(pm_suspensions_look(), pm_meter_look()), pm_collector_look());
         woken = poll(&(struct pollfd){watcher.stop, POLLIN, 0}, 1, pm_milliseconds_until(due));
     } while (woken == 0 || (woken < 0 && errno == EINTR));
     return unused;

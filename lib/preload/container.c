@@ -95,7 +95,8 @@ static void add_variable(struct options *options, const char *name, const char *
     snprintf(options->words[options->count++], OPTION_SIZE, "--env=%s=%s", name, value);
 }
 
-/* Our files keep their paths, which then also hold for what the container starts on the node. */
+/* Our files keep their paths, which then also hold for what the container starts on the node.
+ * container.sh knows our binds by the first and the last. */
 static void add_options(struct options *options, const char *folder)
 {
     const char *pages = pm_setting("POPMETER_PAGE_DIR"), *job = pm_setting("POPMETER_JOB_DIR");
@@ -108,11 +109,11 @@ static void add_options(struct options *options, const char *folder)
     add_bind(options, folder, folder, "ro");
     snprintf(path, sizeof path, "%s/container.sh", folder);
     add_bind(options, path, "/.singularity.d/env/zz-popmeter.sh", "ro");
-    add_bind(options, pages ? pages : "/dev/shm", "/.popmeter-pages", "rw");
     if (job) { /* its parent also has the log of suspensions */
         snprintf(path, sizeof path, "%.*s", (int)(basename(job) - job - 1), job);
         add_bind(options, path, path, "rw");
     }
+    add_bind(options, pages ? pages : "/dev/shm", "/.popmeter-pages", "rw");
 }
 
 static void start_again(int argc, char **argv, int place)

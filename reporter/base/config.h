@@ -70,6 +70,11 @@ static inline bool pm_config_posts(const struct pm_config *config)
     return config->portal.url || config->portal.post_url;
 }
 
+static inline bool pm_config_takes_snapshots(const struct pm_config *config)
+{
+    return pm_config_posts(config) && config->slurm.snapshot_seconds > 0;
+}
+
 /* The records of whole jobs go only to popmeter's own portal. */
 static inline bool pm_config_posts_jobs(const struct pm_config *config)
 {

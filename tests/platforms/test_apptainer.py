@@ -89,6 +89,45 @@ def test_the_images_own_mpiexec_with_the_users_own_binds(jobs, images):
     assert before_box(job.output).count("\n") == 2
 
 
+def test_a_run_is_reported_when_it_ends_and_not_with_its_script(jobs, images):
+    """Or the pages of all runs of a long script would pile up in the job's memory."""
+    run = f"{MPI.root}/bin/mpiexec -launcher fork -n 2 /app/patterns balanced 2"
+    gone = "until ! test -e /.popmeter-pages/popmeter-$UID; do :; done; echo gone"
+    script = f"{images.start(images.glibc)} sh -c '{run}; {gone}; {run}; {gone}'"
+    job, reports = run_job(jobs, script, "-N1", "-n2")
+    assert [report["status"] for report in reports] == ["complete"] * 2, job.output
+    assert job.output.count("gone\n") == job["run_count"] == 2
+
+
+@pytest.mark.accuracy
+def test_an_mpiexec_whose_first_node_runs_in_the_batch_step(jobs, images):
+    """As Open MPI's does. The other node's step ends with the run, and the script goes on."""
+    rank = f"{images.start(images.glibc)} /app/patterns balanced 2"
+    shell = jobs.cluster.home() / "node-shell"
+    shell.write_text('#!/bin/sh\nshift 2\nexec srun -Q -N1 -n1 -r1 sh -c "$*"\n')  # as ssh -x n2
+    shell.chmod(0o755)
+    start = f"{MPI.root}/bin/mpiexec -launcher ssh -launcher-exec {shell} -hosts n1,n2 -n 2"
+    job, (report,) = run_job(jobs, f"{start} {rank}; sleep 5; echo later", "-N2", "-n2")
+    assert (report["status"], report["nodes"]) == ("complete", 2), job.output
+    assert job.output.count(BOX) == 1 and job.output.index(BOX) < job.output.index("later")
+
+
+@pytest.mark.parametrize("own", ["", "APPTAINER_BIND=$HOME:/mine"])
+@pytest.mark.parametrize("options", ["", "-B /mnt"])
+def test_only_the_users_binds_are_handed_on_to_the_next_container(cluster, images, own, options):
+    start = f"{own} {images.start(images.glibc, options)}"
+    command = ["sh", "-c", f"{start} sh -c 'echo $APPTAINER_BIND/$SINGULARITY_BIND'"]
+    bare, monitored = (
+        cluster.output("srun", "-Qwn1", f"--popmeter={x}", *command) for x in ("off", "on")
+    )
+    assert monitored == bare and ("/mine" in bare) == bool(own)
+
+
+def test_a_step_that_a_container_starts_is_not_taken_for_one(cluster):
+    said = cluster.output("srun", "-Q", "env", POPMETER_CONTAINER="/any")
+    assert "POPMETER_JOB_DIR=" in said and "POPMETER_CONTAINER" not in said
+
+
 def test_functions_are_named_only_from_the_right_file(jobs, lab, images):
     shared = jobs.cluster.share(MPI.build(lab, "mpi/patterns.c", *linking()))
     start = f"srun --popmeter-profile {images.start(images.glibc)}"

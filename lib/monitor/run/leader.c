@@ -153,6 +153,15 @@ static void report_and_remove(struct pm_node *node, const struct pm_page_set *se
         close(folder);
 }
 
+static void ask_for_collection(const char *job_dir)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/" PM_UNCOLLECTED_FILE, job_dir);
+    if (*job_dir)
+        mknod(path, S_IFREG | 0600, 0);
+}
+
 static void lead(struct pm_node *node)
 {
     bool ready = all_released(&node->mapped);
@@ -161,6 +170,8 @@ static void lead(struct pm_node *node)
         report_and_remove(node, &node->mapped);
     node->folder.page->ending = ready ? PM_NODE_REPORTED : PM_NODE_LEFT_TO_LAST;
     syscall(SYS_futex, &node->folder.page->ending, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    if (ready && is_in_container())
+        ask_for_collection(node->folder.page->run.job_dir);
 }
 
 /* The other ranks wait while the leader reports. If one of them exited with an error meanwhile, the

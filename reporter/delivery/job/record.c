@@ -5,7 +5,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "lib/pages/folder.h"
 #include "reporter/delivery/spool/spool.h"
 
 enum { HIDDEN_MAX = 64 };
@@ -64,6 +66,15 @@ bool pm_has_entries(const char *path, const char *ignored)
             ++seen > HIDDEN_MAX || (strcmp(entry->d_name, ignored) != 0 && entry->d_name[0] != '.');
     closedir(folder);
     return found;
+}
+
+bool pm_has_uncollected_run(const char *handover)
+{
+    char path[PATH_MAX + 16];
+    struct stat file;
+
+    snprintf(path, sizeof path, "%s/" PM_UNCOLLECTED_FILE, handover);
+    return lstat(path, &file) == 0;
 }
 
 bool pm_has_queued_reports(const struct pm_config *config)

@@ -63,6 +63,11 @@ long long pm_record_number(const struct pm_record *record, const char *name);
  * no link and reads only a few names, so root may ask it of a user's folder. */
 bool pm_has_entries(const char *path, const char *ignored);
 
+/* Whether a run in a container has asked, in the user's folder, to be reported. It opens nothing.
+ */
+bool pm_has_uncollected_run(const char *handover);
+#define PM_UNCOLLECTED_LOOK_S 0.5 /* well within the time that a run waits for its other nodes */
+
 /* A cheap test of whether there is any work for popmeter send. */
 bool pm_has_queued_reports(const struct pm_config *config);
 

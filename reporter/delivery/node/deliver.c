@@ -314,7 +314,7 @@ int pm_deliver_orphan(const struct pm_run *run, const struct pm_delivery *delive
         return 0;
     pm_run_stamp(run, -1, 0);
     int status = pm_deliver(run, delivery);
-    if (status == 0 && !run->alive)
+    if (status == 0 && pm_run_is_over(run))
         pm_run_remove(run);
     return status;
 }

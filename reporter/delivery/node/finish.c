@@ -110,7 +110,7 @@ int pm_finish_job(const struct pm_finish_job *request)
         pm_run_stamp(run, -1, 0);
         if (request->snapshot && is_running(run))
             status |= pm_deliver_snapshot(run, delivery.handover);
-        else if (!request->snapshot && !run->alive)
+        else if (!request->snapshot && pm_run_is_over(run))
             status |= pm_deliver_orphan(run, &delivery);
     }
     pm_runs_free(runs);

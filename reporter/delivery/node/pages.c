@@ -304,6 +304,14 @@ json_t *pm_run_report(const struct pm_run *run, struct pm_namer *namer)
     return report;
 }
 
+bool pm_run_is_over(const struct pm_run *run)
+{
+    for (int i = 0; i < run->set.count; i++)
+        if (run->set.pages[i]->ending == PM_NODE_REPORTED)
+            return true;
+    return !run->alive;
+}
+
 bool pm_run_claim(const struct pm_run *run, double deadline)
 {
     struct stat folder;

@@ -55,6 +55,9 @@ json_t *pm_run_render(const struct pm_run *run, const struct pm_summary *summary
  * first, or they count as running. With NULL `namer` it is quicker, and sites have no names. */
 json_t *pm_run_report(const struct pm_run *run, struct pm_namer *namer);
 
+/* Whether no rank will make its report any more: all are dead, or the leader has left the pages. */
+bool pm_run_is_over(const struct pm_run *run);
+
 /* Takes the sole right to report the run, until it is freed. If another process has that right, it
  * waits for the outcome until `deadline`, in pm_monotonic_seconds. */
 bool pm_run_claim(const struct pm_run *run, double deadline);
