@@ -217,7 +217,7 @@ static int watch(struct pm_handover *handover, struct pm_error *error)
         return pm_fail(error, "cannot watch the job's runs: %m");
     do {
         handover->snapshot = pm_monotonic_seconds() >= snapshot_due;
-        if ((handover->snapshot || pm_has_uncollected_run(handover->folder)) &&
+        if ((handover->snapshot || pm_has_uncollected_run(handover->folder, PM_NAMESPACE_FD)) &&
             flock(lock, LOCK_EX | LOCK_NB) == 0)
             hand_over_and_post(handover, false, error);
         if (handover->snapshot)

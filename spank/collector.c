@@ -42,7 +42,7 @@ double pm_collector_look(void)
         return INFINITY;
     if (pm_monotonic_seconds() < collector.due)
         return collector.due;
-    if (pm_has_uncollected_run(job->handover)) {
+    if (pm_has_uncollected_run(job->handover, job->namespace)) {
         collector.job = NULL;
         if (start_helper(job, &error) < 0)
             slurm_error("popmeter: %s; the job goes on", error.text);

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "lib/pages/folder.h"
+#include "lib/pages/image.h"
 #include "reporter/base/child.h"
 #include "reporter/report/report.h"
 #include "spank/handover.h"
@@ -105,14 +106,14 @@ static int offer_folder(const char *path, int peer, struct pm_error *error)
 int pm_handover_offer(const struct pm_handover *handover, int peer, struct pm_error *error)
 {
     const struct pm_config *config = handover->config;
-    char snapshots[PATH_MAX + 16], request[PATH_MAX + 16], step[32];
+    char snapshots[PATH_MAX + 16], request[PATH_MAX], step[32];
 
     setenv("POPMETER_PAGE_DIR", pm_config_page_dir(config), 1);
     setenv("POPMETER_HANDOVER", handover->folder, 1);
     if (config->path && access(config->path, R_OK) == 0)
         setenv("POPMETER_CONFIG", config->path, 1);
     chmod(handover->folder, 0700);
-    snprintf(request, sizeof request, "%s/" PM_UNCOLLECTED_FILE, handover->folder);
+    pm_uncollected_path(handover->folder, request);
     unlink(request);
     snprintf(step, sizeof step, "--step=%s", handover->step);
     const char *into = pm_config_posts(config) ? handover->folder : "";

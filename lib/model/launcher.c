@@ -1,6 +1,5 @@
 #include "lib/model/launcher.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,6 +58,14 @@ const struct pm_launcher *pm_launcher(void)
         if (getenv(launchers[i].sign) && !(i == SRUN && is_inside_step()))
             return &launchers[i];
     return &launchers[UNKNOWN];
+}
+
+bool pm_launcher_sets_name(const char *variable)
+{
+    static const char SLURMS[] = "slurm.pmix.";
+    const char *name = getenv(variable);
+
+    return name && !(is_inside_step() && strncmp(name, SLURMS, sizeof SLURMS - 1) == 0);
 }
 
 int pm_launcher_rank(const struct pm_launcher *launcher)

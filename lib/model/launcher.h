@@ -2,6 +2,8 @@
 #ifndef PM_LAUNCHER_H
 #define PM_LAUNCHER_H
 
+#include <stdbool.h>
+
 enum { PM_VARIABLE_SIZE = 40, PM_LAUNCHER_RANKS = 3, PM_LAUNCHER_NAMES = 4 };
 
 /* All but `label` are names of variables, and may be empty. */
@@ -16,6 +18,9 @@ struct pm_launcher {
 
 /* The one that has started this process. An unknown one has an empty label. */
 const struct pm_launcher *pm_launcher(void);
+
+/* Whether one of its `names` is set, and not just inherited from a step that it runs in. */
+bool pm_launcher_sets_name(const char *variable);
 
 /* These give 0 if it does not say. */
 int pm_launcher_rank(const struct pm_launcher *launcher);

@@ -24,8 +24,6 @@ enum { PM_REPORT_SECONDS = 10, PM_PROFILE_REPORT_SECONDS = 60, PM_TRACE_REPORT_S
 #define PM_MARKER_SUFFIX ".run"
 #define PM_MARKER_FORMAT                                                                           \
     "%s/%s" PM_MARKER_SUFFIX /* of the job's folder and the name of the run's */
-/* In the job's folder. A run in a container has ended, and asks the plugin to report it. */
-#define PM_UNCOLLECTED_FILE "uncollected"
 
 /* Opens the user's root under `base` (NULL: /dev/shm), making it if need be, and gives its path.
  * Processes with the same `seed` choose the same fallback. Returns -1 with errno set. */

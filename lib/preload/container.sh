@@ -14,6 +14,7 @@ fi
 popmeter_newline='
 '
 for popmeter_name in APPTAINER_BIND SINGULARITY_BIND; do
+    eval "[ -z \"\${$popmeter_name+set}\" ]" || continue # the image or --env has chosen a list
     popmeter_list=$popmeter_newline${__exported_env__:-}
     popmeter_list=${popmeter_list#*"$popmeter_newline$popmeter_name="}
     popmeter_list=,${popmeter_list%%"$popmeter_newline"*},

@@ -113,14 +113,14 @@ def test_an_mpiexec_whose_first_node_runs_in_the_batch_step(jobs, images):
 
 
 @pytest.mark.parametrize("own", ["", "APPTAINER_BIND=$HOME:/mine"])
-@pytest.mark.parametrize("options", ["", "-B /mnt"])
+@pytest.mark.parametrize("options", ["", "-B /mnt", "--env APPTAINER_BIND=/mine"])
 def test_only_the_users_binds_are_handed_on_to_the_next_container(cluster, images, own, options):
     start = f"{own} {images.start(images.glibc, options)}"
     command = ["sh", "-c", f"{start} sh -c 'echo $APPTAINER_BIND/$SINGULARITY_BIND'"]
     bare, monitored = (
         cluster.output("srun", "-Qwn1", f"--popmeter={x}", *command) for x in ("off", "on")
     )
-    assert monitored == bare and ("/mine" in bare) == bool(own)
+    assert monitored == bare and ("/mine" in bare) == ("/mine" in start)
 
 
 def test_a_step_that_a_container_starts_is_not_taken_for_one(cluster):

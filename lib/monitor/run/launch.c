@@ -66,17 +66,13 @@ static uint64_t hydra_address(void)
 /* Alike on all nodes. 0 if the launcher gives no name. */
 static uint64_t name_of_launch(const struct pm_launcher *launcher)
 {
-    bool is_srun = strcmp(launcher->label, "srun") == 0;
     uint64_t hash = 0;
 
-    for (int i = 0; i < PM_LAUNCHER_NAMES; i++) {
-        const char *name = getenv(launcher->names[i]);
-        /* All runs that a launcher starts inside a step inherit the step's PMIx namespace. */
-        if (name && (is_srun || strncmp(name, "slurm.pmix.", strlen("slurm.pmix.")) != 0))
+    for (int i = 0; i < PM_LAUNCHER_NAMES; i++)
+        if (pm_launcher_sets_name(launcher->names[i]))
             hash = hash_variable(hash, launcher->names[i]);
-    }
     /* Without a PMI, all that names a step is its number within the job. */
-    if (is_srun && !getenv("PMIX_NAMESPACE") && !getenv("PMI_JOBID"))
+    if (strcmp(launcher->label, "srun") == 0 && !getenv("PMIX_NAMESPACE") && !getenv("PMI_JOBID"))
         hash = hash_variable(hash, "SLURM_JOB_ID");
     return hash ? hash : hydra_address();
 }

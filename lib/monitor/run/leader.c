@@ -157,7 +157,7 @@ static void ask_for_collection(const char *job_dir)
 {
     char path[PATH_MAX];
 
-    snprintf(path, sizeof path, "%s/" PM_UNCOLLECTED_FILE, job_dir);
+    pm_uncollected_path(job_dir, path);
     if (*job_dir)
         mknod(path, S_IFREG | 0600, 0);
 }

@@ -3,11 +3,12 @@
 #include <dirent.h>
 #include <envz.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "lib/pages/folder.h"
+#include "lib/pages/image.h"
 #include "reporter/delivery/spool/spool.h"
 
 enum { HIDDEN_MAX = 64 };
@@ -68,13 +69,13 @@ bool pm_has_entries(const char *path, const char *ignored)
     return found;
 }
 
-bool pm_has_uncollected_run(const char *handover)
+bool pm_has_uncollected_run(const char *handover, int namespace)
 {
-    char path[PATH_MAX + 16];
+    char path[PATH_MAX];
     struct stat file;
 
-    snprintf(path, sizeof path, "%s/" PM_UNCOLLECTED_FILE, handover);
-    return lstat(path, &file) == 0;
+    pm_uncollected_path(handover, path);
+    return lstat(path, &file) == 0 && poll(&(struct pollfd){namespace, POLLIN, 0}, 1, 0) > 0;
 }
 
 bool pm_has_queued_reports(const struct pm_config *config)

@@ -64,8 +64,9 @@ long long pm_record_number(const struct pm_record *record, const char *name);
 bool pm_has_entries(const char *path, const char *ignored);
 
 /* Whether a run in a container has asked, in the user's folder, to be reported. It opens nothing.
- */
-bool pm_has_uncollected_run(const char *handover);
+ * False until the step's first task has written to the socket `namespace` (see spank/plugin.h):
+ * before that the pages may be out of sight, and slurmstepd may be without root's rights. */
+bool pm_has_uncollected_run(const char *handover, int namespace);
 #define PM_UNCOLLECTED_LOOK_S 0.5 /* well within the time that a run waits for its other nodes */
 
 /* A cheap test of whether there is any work for popmeter send. */

@@ -313,8 +313,9 @@ int pm_deliver_orphan(const struct pm_run *run, const struct pm_delivery *delive
     if (!pm_run_claim(run, delivery->deadline))
         return 0;
     pm_run_stamp(run, -1, 0);
+    bool is_over = pm_run_is_over(run); /* if it ends meanwhile, its final report is yet to come */
     int status = pm_deliver(run, delivery);
-    if (status == 0 && pm_run_is_over(run))
+    if (status == 0 && is_over)
         pm_run_remove(run);
     return status;
 }
