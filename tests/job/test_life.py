@@ -67,14 +67,18 @@ def test_each_start_of_a_requeued_job_has_its_own_hours(jobs):
 @pytest.mark.accuracy
 def test_suspended_time_is_left_out(jobs):
     cluster = jobs.cluster
-    job = cluster.submit("echo began; while [ ! -e go-$SLURM_JOB_ID ]; do sleep 0.1; done")
+    wait = "while [ ! -e go-$SLURM_JOB_ID ]; do sleep 0.1; done"
+    job = cluster.submit(f"date +began=%s.%N; {wait}; sleep 2; date +ended=%s.%N")
     wait_for_output(cluster, job, "began")
-    cluster.output(
-        "sh", "-c", f"scontrol suspend {job}; sleep 5; scontrol resume {job}", user="root"
-    )
+    now = "date +%s.%N"
+    script = f"scontrol suspend {job}; {now}; sleep 5; scontrol resume {job}; {now}"
+    stopped, resumed = map(float, cluster.output("sh", "-c", script, user="root").split())
     (cluster.home() / f"go-{job}").touch()
-    account = jobs.finished(job).account
-    assert account["slurm"]["suspended_s"] == pytest.approx(5, abs=1) and account["elapsed_s"] < 3
+    done = jobs.finished(job)
+    began, ended = map(float, re.findall(r"^(?:began|ended)=(.*)$", done.output, re.M))
+    # Slurm keeps the suspension, and the job's start, in whole seconds.
+    assert done.account["slurm"]["suspended_s"] == pytest.approx(resumed - stopped, abs=1.5)
+    assert done.account["elapsed_s"] == pytest.approx(ended - began - (resumed - stopped), abs=2)
 
 
 def test_an_arrays_id_gives_all_its_tasks(jobs):
