@@ -27,6 +27,7 @@ os.environ.update(
 if SANITIZER == "thread":
     # UCX's hook on madvise crashes ThreadSanitizer when a thread ends, with no monitor loaded.
     os.environ["UCX_MEM_EVENTS"] = "no"
+    os.environ["TSAN_OPTIONS"] = f"suppressions={TESTS / 'tsan.supp'}"
 # A shell's background job ignores these, and so would the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
