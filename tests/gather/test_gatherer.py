@@ -65,8 +65,9 @@ def talk_to_impostor(lab, fields, program):
         front = [*lab.by_hand(), f"POPMETER_SUPERVISOR={','.join(address)}"]
         with lab.started([*launcher("mpich", 1), *front, *program]) as child:
             impostor.settimeout(30)
-            for _ in ("the watcher", "the reporter"):
-                with impostor.accept()[0] as connection:
+            # The reporter is kept waiting, or the run could end before its watcher has started.
+            for connection in [impostor.accept()[0] for _ in ("the watcher", "the reporter")]:
+                with connection:
                     hello = connection.recv(HELLO_BYTES, socket.MSG_WAITALL)
                     connection.sendall(hello)
                     heard.append(hello + answer_to(connection))
